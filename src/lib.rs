@@ -1,0 +1,9 @@
+//! A dead ringer for Redis. `docs/architecture.md` shows the way of a request.
+//!
+//! Each module uses only those listed before it.
+
+pub mod resp;
+
+pub mod config;
+
+pub mod types;

@@ -1,5 +1,8 @@
 //! The value types and their encodings. Nothing here knows of keys, clients or shards.
 
+pub mod arena;
+pub mod varint;
+
 /// What the keyspace needs from a value of any type.
 ///
 /// A small value is stored inside its key's record as the bytes that `packed` returns. To use it,

@@ -1,6 +1,7 @@
 //! The value types and their encodings. Nothing here knows of keys, clients or shards.
 
 pub mod arena;
+pub mod string;
 pub mod varint;
 
 /// What the keyspace needs from a value of any type.

@@ -1,1 +1,16 @@
-//! The wire protocol.
+//! The wire protocol: requests in, replies out, and Redis's ways of writing numbers and patterns.
+//! Nothing here does I/O or knows any command.
+
+mod args;
+mod error;
+pub mod glob;
+mod number;
+mod reply;
+mod request;
+pub mod words;
+
+pub use args::{Args, Keyword, OwnedRequest, Span};
+pub use error::{Error, Result};
+pub use number::{DoubleBuffer, parse_double, parse_int};
+pub use reply::{Mark, Open, Protocol, Replies};
+pub use request::{Parser, ProtocolError};

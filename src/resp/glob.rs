@@ -98,6 +98,9 @@ mod tests {
         assert!(matches(b"h[a-c]ll[^x]\\*", b"hbllo*"));
         assert!(!matches(b"h[a-c]llo", b"hdllo"));
         assert!(matches_ignoring_case(b"MAX*", b"maxclients"));
-        assert!(!matches(&b"a*".repeat(50).into_iter().chain(*b"b").collect::<Vec<_>>(), &[b'a'; 99]));
+        assert!(!matches(
+            &b"a*".repeat(50).into_iter().chain(*b"b").collect::<Vec<_>>(),
+            &[b'a'; 99]
+        ));
     }
 }

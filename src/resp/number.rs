@@ -2,6 +2,9 @@
 
 use std::io::Write;
 
+use rustc_apfloat::ieee::Double;
+use rustc_apfloat::{Float, Round};
+
 /// Reads a 64-bit integer in its one canonical spelling: no `+`, spaces or leading zeros.
 #[inline]
 pub fn parse_int(text: &[u8]) -> Option<i64> {
@@ -35,11 +38,23 @@ pub fn parse_double(text: &[u8]) -> Option<f64> {
 }
 
 fn parse_fraction(text: &str) -> Option<f64> {
-    let value: f64 = text.parse().ok()?;
+    let Ok(value) = text.parse::<f64>() else { return parse_hexadecimal(text) };
     let mantissa = || text.bytes().take_while(|byte| !matches!(byte, b'e' | b'E'));
-    let out_of_range = (value == 0.0 || value.is_infinite())
-        && mantissa().any(|byte| matches!(byte, b'1'..=b'9'));
+    let out_of_range =
+        (value == 0.0 || value.is_infinite()) && mantissa().any(|byte| matches!(byte, b'1'..=b'9'));
     (!value.is_nan() && !out_of_range).then_some(value)
+}
+
+/// C's `0x1.8p3`, in which the exponent is optional.
+#[cold]
+fn parse_hexadecimal(text: &str) -> Option<f64> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    unsigned.strip_prefix("0x").or(unsigned.strip_prefix("0X"))?;
+    let exponent = if text.contains(['p', 'P']) { "" } else { "p0" };
+    let parsed = Double::from_str_r(&format!("{text}{exponent}"), Round::NearestTiesToEven).ok()?;
+    let out_of_range =
+        parsed.value.is_infinite() || parsed.value.is_zero() && !parsed.status.is_empty();
+    (!out_of_range).then(|| f64::from_bits(parsed.value.to_bits() as u64))
 }
 
 /// Room to print one double: its shortest exact digits, in Redis's layout.
@@ -134,11 +149,14 @@ mod tests {
 
     #[test]
     fn doubles_out_of_range_are_refused() {
-        for text in ["", " 1", "1 ", "nan", "1e400", "1e-400", "1e", "."] {
+        for text in
+            ["", " 1", "1 ", "nan", "1e400", "1e-400", "1e", ".", "0x", "0x1p99999999999", "0x.p1"]
+        {
             assert_eq!(parse_double(text.as_bytes()), None, "{text:?}");
         }
         assert_eq!(parse_double(b"-Infinity"), Some(f64::NEG_INFINITY));
         assert_eq!(parse_double(b"0e10"), Some(0.0));
+        assert_eq!(parse_double(b"-0x1.8"), Some(-1.5));
     }
 
     #[test]

@@ -29,7 +29,9 @@ impl From<ProtocolError> for Error {
             ProtocolError::InvalidCount => b"invalid multibulk length",
             ProtocolError::LengthTooLong => b"too big bulk count string",
             ProtocolError::InvalidLength => b"invalid bulk length",
-            ProtocolError::ExpectedBulk(got) => &[b"expected '$', got '", &[got][..], b"'"].concat(),
+            ProtocolError::ExpectedBulk(got) => {
+                &[b"expected '$', got '", &[got][..], b"'"].concat()
+            }
         };
         Self::new([b"ERR Protocol error: ", cause].concat())
     }
@@ -85,7 +87,8 @@ impl Parser {
         spans: &mut Vec<Span>,
         max_bulk: usize,
     ) -> Parsed<usize> {
-        let Some((count, mut next)) = number_line(input, start, ProtocolError::CountTooLong)? else {
+        let Some((count, mut next)) = number_line(input, start, ProtocolError::CountTooLong)?
+        else {
             return Ok(None);
         };
         let count = count.filter(|&count| count <= i32::MAX.into());
@@ -152,7 +155,11 @@ fn parse_bulks(
 
 /// Reads a line such as `$12`. Returns its number, if it is one, and where the next line starts.
 #[inline(always)]
-fn number_line(input: &[u8], start: usize, too_long: ProtocolError) -> Parsed<(Option<i64>, usize)> {
+fn number_line(
+    input: &[u8],
+    start: usize,
+    too_long: ProtocolError,
+) -> Parsed<(Option<i64>, usize)> {
     let value = |digit: u8| i64::from(digit - b'0');
     match input[start..] {
         [b'$' | b'*', ones @ b'0'..=b'9', b'\r', _, ..] => Ok(Some((Some(value(ones)), start + 4))),
@@ -224,7 +231,9 @@ mod tests {
             let request: Request = (0..count).map(|_| vec![b'\r'; random.usize(..120)]).collect();
             wire.extend(format!("*{count}\r\n").bytes());
             for argument in &request {
-                wire.extend([format!("${}\r\n", argument.len()).as_bytes(), argument, b"\r\n"].concat());
+                wire.extend(
+                    [format!("${}\r\n", argument.len()).as_bytes(), argument, b"\r\n"].concat(),
+                );
             }
             wire.extend(b"get 'a b'\r\n");
             expected.extend([request, vec![b"get".to_vec(), b"a b".to_vec()]]);

@@ -27,8 +27,15 @@ pub fn quote(word: &[u8]) -> String {
     quoted + "\""
 }
 
-const ESCAPES: [(u8, u8); 7] =
-    [(b'n', b'\n'), (b'r', b'\r'), (b't', b'\t'), (b'b', 8), (b'a', 7), (b'"', b'"'), (b'\\', b'\\')];
+const ESCAPES: [(u8, u8); 7] = [
+    (b'n', b'\n'),
+    (b'r', b'\r'),
+    (b't', b'\t'),
+    (b'b', 8),
+    (b'a', 7),
+    (b'"', b'"'),
+    (b'\\', b'\\'),
+];
 
 fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')

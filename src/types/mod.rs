@@ -1,5 +1,7 @@
 //! The value types and their encodings. Nothing here knows of keys, clients or shards.
 
+pub mod index;
+
 pub mod arena;
 pub mod string;
 pub mod varint;

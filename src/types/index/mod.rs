@@ -113,7 +113,11 @@ impl Index {
     /// Records that an entry has moved to a new handle.
     #[inline]
     pub fn replace(&mut self, found: Found, handle: Handle) {
-        self.segments[found.segment as usize].replace(found.bucket.into(), found.lane.into(), handle);
+        self.segments[found.segment as usize].replace(
+            found.bucket.into(),
+            found.lane.into(),
+            handle,
+        );
     }
 
     /// Removes an entry. `entries` is asked only about the handles that remain.
@@ -147,8 +151,13 @@ impl Index {
     /// Picks an entry, each with the same chance.
     pub fn random(&self, random: &mut fastrand::Rng) -> Option<Handle> {
         // Segments are all of one size and never nearly empty, so a few tries find a used lane.
-        let mut try_a_lane = || self.segments[random.usize(..self.segments.len())].try_random(random);
-        if self.is_empty() { None } else { std::iter::repeat_with(&mut try_a_lane).flatten().next() }
+        let mut try_a_lane =
+            || self.segments[random.usize(..self.segments.len())].try_random(random);
+        if self.is_empty() {
+            None
+        } else {
+            std::iter::repeat_with(&mut try_a_lane).flatten().next()
+        }
     }
 
     #[inline]

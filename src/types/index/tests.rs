@@ -71,7 +71,10 @@ fn a_sweep_finds_every_due_entry() {
     for now in 0..60 {
         for handle in next_handle.by_ref().take(if now < 20 { 1000 } else { 0 }) {
             index.insert(hash(handle), handle, &hash);
-            index.note_due(hash(handle), *deadlines.entry(handle).or_insert(now + random.i64(0..30)));
+            index.note_due(
+                hash(handle),
+                *deadlines.entry(handle).or_insert(now + random.i64(0..30)),
+            );
         }
         while index.earliest_due() <= now {
             let Some(cursor) = index.take_due(now) else { continue };

@@ -3,6 +3,8 @@
 pub mod index;
 
 pub mod arena;
+pub mod list;
+mod listpack_size;
 pub mod string;
 pub mod varint;
 

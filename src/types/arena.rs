@@ -108,6 +108,13 @@ impl Arena {
         &bytes[span(bytes, offset)]
     }
 
+    /// Starts to load the beginning of an entry.
+    #[inline]
+    pub fn prefetch(&self, handle: u32) {
+        let (id, offset) = locate(handle);
+        super::index::prefetch(&self.chunks[id].bytes[offset]);
+    }
+
     /// The entry, to overwrite in place.
     #[inline]
     pub fn get_mut(&mut self, handle: u32) -> &mut [u8] {
@@ -146,16 +153,18 @@ impl Arena {
     /// This may move the other entries of its chunk. For each, `moved` gets the arena, the old
     /// handle and the new one; all the old handles still read correctly until `remove` returns.
     pub fn remove(&mut self, handle: u32, moved: impl FnMut(&Self, u32, u32)) {
-        let (id, offset) = locate(handle);
-        let chunk = &mut self.chunks[id];
-        let span = span(&chunk.bytes, offset);
-        chunk.live -= footprint(id, span.len()) as u32;
-        if chunk.live == 0 && self.open != Some(id as u32) {
-            return self.release(id);
-        }
-        Arc::make_mut(&mut chunk.bytes)[offset..span.end].fill(0);
-        if chunk.is_sparse() {
-            self.evacuate(id, moved);
+        self.remove_all(&[handle], moved);
+    }
+
+    /// As `remove`, but moves entries only once all of `handles` are gone.
+    #[inline]
+    pub fn remove_all(&mut self, handles: &[u32], mut moved: impl FnMut(&Self, u32, u32)) {
+        handles.iter().for_each(|&handle| self.erase(handle));
+        for &handle in handles {
+            let (id, _) = locate(handle);
+            if self.chunks.get(id).is_some_and(Chunk::is_sparse) {
+                self.evacuate(id, &mut moved);
+            }
         }
     }
 
@@ -169,6 +178,18 @@ impl Arena {
     pub fn heap_bytes(&self) -> usize {
         let headers = (self.chunks.len() - self.vacant.len()) * ARC_HEADER;
         self.allocated + headers + self.chunks.capacity() * size_of::<Chunk>()
+    }
+
+    #[inline]
+    fn erase(&mut self, handle: u32) {
+        let (id, offset) = locate(handle);
+        let chunk = &mut self.chunks[id];
+        let span = span(&chunk.bytes, offset);
+        chunk.live -= footprint(id, span.len()) as u32;
+        if chunk.live == 0 && self.open != Some(id as u32) {
+            return self.release(id);
+        }
+        Arc::make_mut(&mut chunk.bytes)[offset..span.end].fill(0);
     }
 
     /// Returns a chunk with room for an entry of `len` bytes.

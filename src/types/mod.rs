@@ -5,6 +5,7 @@ pub mod index;
 pub mod arena;
 pub mod list;
 mod listpack_size;
+pub mod sorted_set;
 pub mod string;
 pub mod varint;
 

@@ -4,6 +4,7 @@
 mod args;
 mod error;
 pub mod glob;
+mod long_double;
 mod number;
 mod reply;
 mod request;
@@ -11,6 +12,7 @@ pub mod words;
 
 pub use args::{Args, Keyword, OwnedRequest, Span};
 pub use error::{Error, Result};
+pub use long_double::LongDouble;
 pub use number::{DoubleBuffer, parse_double, parse_int};
 pub use reply::{Mark, Open, Protocol, Replies};
 pub use request::{Parser, ProtocolError};

@@ -3,8 +3,11 @@
 pub mod index;
 
 pub mod arena;
+mod dict;
+pub mod hash;
 pub mod list;
 mod listpack_size;
+pub mod set;
 pub mod sorted_set;
 pub mod string;
 pub mod varint;

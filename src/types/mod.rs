@@ -4,6 +4,7 @@ pub mod index;
 
 pub mod arena;
 mod dict;
+pub mod geo;
 pub mod hash;
 pub mod list;
 mod listpack_size;

@@ -113,6 +113,16 @@ impl Large {
         Iter { store: &self.store, runs, front: Run::default(), back: Run::default() }
     }
 
+    #[inline]
+    pub fn keys(&self, ranks: Range<usize>) -> impl Iterator<Item = Key> {
+        self.tree.runs(ranks).flatten()
+    }
+
+    #[inline]
+    pub fn member(&self, handle: u32) -> &[u8] {
+        self.store.get(handle).member
+    }
+
     pub fn scan<'a>(&'a self, cursor: Cursor, mut visit: impl FnMut(Entry<'a>)) -> Option<Cursor> {
         self.index.scan(cursor, &self.store, |handle| visit(self.store.get(handle)))
     }
@@ -208,7 +218,7 @@ impl Large {
     pub fn assert_invariants(&self) {
         self.tree.assert_invariants();
         assert_eq!((self.tree.len(), self.store.0.iter().count()), (self.len(), self.len()));
-        for key in self.tree.runs(0..self.len()).flatten() {
+        for key in self.keys(0..self.len()) {
             let (member, hash) = (self.store.get(key.handle).member, HashCode::of);
             let (found, score) = self.find(hash(member), member).unwrap();
             assert_eq!(Key { score, handle: found.handle }, key);

@@ -42,6 +42,10 @@ impl Entry<'_> {
 /// A range of entries, from either end.
 pub type Iter<'a> = Either<packed::Columns<'a>, large::Iter<'a>>;
 
+/// Stands for a member that has not been read, until the set next changes.
+#[derive(Clone, Copy, Debug)]
+pub struct MemberId(u32);
+
 #[derive(Clone)]
 pub struct SortedSet(Form);
 
@@ -137,6 +141,28 @@ impl SortedSet {
 
     pub fn iter(&self) -> Iter<'_> {
         self.range(0..self.len())
+    }
+
+    /// The scores of these ranks. Much cheaper than `range` where few of the members are wanted.
+    #[inline]
+    pub fn scores(&self, ranks: Range<usize>) -> impl Iterator<Item = (f64, MemberId)> {
+        match &self.0 {
+            Form::Packed(set) => {
+                let columns = set.columns();
+                Either::Left(ranks.map(move |rank| (columns.score(rank), MemberId(rank as u32))))
+            }
+            Form::Large { set, .. } => {
+                Either::Right(set.keys(ranks).map(|key| (key.score, MemberId(key.handle))))
+            }
+        }
+    }
+
+    #[inline]
+    pub fn member(&self, MemberId(id): MemberId) -> &[u8] {
+        match &self.0 {
+            Form::Packed(_) => self.get(id as usize).member,
+            Form::Large { set, .. } => set.member(id),
+        }
     }
 
     /// Visits a few entries, or all of a small set, and returns where to go on unless that was all.

@@ -7,3 +7,11 @@ pub mod resp;
 pub mod config;
 
 pub mod types;
+
+pub mod keyspace;
+
+pub mod client;
+
+pub mod hub;
+
+pub mod commands;

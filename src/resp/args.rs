@@ -55,13 +55,21 @@ impl<'a> Args<'a> {
         self.spans.len()
     }
 
+    /// The cursor's position.
     #[inline]
-    pub fn position(&self) -> usize {
+    pub fn cursor(&self) -> usize {
         self.next
     }
 
+    /// The bytes from the first argument's start to the last one's end.
     #[inline]
-    pub fn is_empty(&self) -> bool {
+    pub fn extent(&self) -> usize {
+        let ends = self.spans.first().zip(self.spans.last());
+        ends.map_or(0, |(first, last)| (last.start + last.len - first.start) as usize)
+    }
+
+    #[inline]
+    pub fn is_done(&self) -> bool {
         self.next == self.spans.len()
     }
 
@@ -151,7 +159,7 @@ impl<'a> Args<'a> {
     /// Fails if any argument is left.
     #[inline]
     pub fn finish(&self) -> Result<()> {
-        if self.is_empty() { Ok(()) } else { Err(Error::SYNTAX) }
+        if self.is_done() { Ok(()) } else { Err(Error::SYNTAX) }
     }
 }
 

@@ -1,0 +1,43 @@
+//! The command table and the data handlers. A handler is a plain function over a [`Context`]:
+//! direct calls, MULTI and scripts all run that same function, and it knows nothing of shards.
+
+pub mod blocking;
+mod call;
+mod context;
+pub mod expiry;
+mod key_spec;
+pub mod multi_pop;
+mod row;
+pub mod scan;
+mod serve;
+mod server;
+pub mod stats;
+mod table;
+
+mod connection;
+mod keys;
+mod string;
+mod transaction;
+
+pub use call::{call, call_piece, publish_notes};
+pub use connection::parse_client_name;
+pub use context::{Caller, Context, Nesting};
+pub use key_spec::{Begin, Find, KeyFlag, KeyFlags, KeySpec};
+pub use keys::encoding_of;
+pub use row::{Arity, Category, Command, Family, Flag, Fold, Group, Handler, Reach};
+pub use serve::{Served, serve};
+pub use server::{REDIS_VERSION, Server};
+pub use table::CommandTable;
+
+/// What a file of commands needs.
+pub mod prelude {
+    pub use super::Arity::{AtLeast, Exactly};
+    pub use super::Flag::*;
+    pub use super::KeyFlag::*;
+    pub use super::{Category, Command, Context, Family, Fold, Group, KeySpec, Reach};
+    pub use crate::keyspace::Event;
+    pub use crate::resp::{Args, Error, Replies, Result};
+}
+
+pub const FAMILIES: &[Family] =
+    &[connection::FAMILY, keys::FAMILY, keys::DATABASES, string::FAMILY, transaction::FAMILY];

@@ -1,0 +1,159 @@
+//! Takes one request from a client: refuses, queues, postpones or runs it.
+
+use std::sync::Arc;
+
+use super::{Command, Context, Flag, Reach, blocking, call};
+use crate::client::{ReplyMode, Status};
+use crate::hub::Pause;
+use crate::resp::{Args, Error, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Served {
+    Done,
+    /// The client's later requests must wait, or be dropped: its status says which.
+    Last,
+    /// Not run: this request waits too.
+    Postponed,
+}
+
+/// `busy` is the error for commands that cannot run because a script holds everything.
+#[inline]
+pub fn serve(
+    cx: &mut Context<'_>,
+    command: Option<&'static Command>,
+    args: &Args<'_>,
+    busy: Option<&Error>,
+) -> Served {
+    collect_pushes(cx);
+    let mark = cx.reply.mark();
+    cx.client_mut().last_command = command.map(|command| command.number);
+    match check(cx, command, args, busy) {
+        Err(error) => refuse(cx, command, error),
+        Ok(command) if is_paused(cx, command) => return postpone(cx),
+        Ok(command) => run_or_queue(cx, command, args),
+    }
+    if cx.client().reply_mode != ReplyMode::On {
+        cx.reply.truncate(mark);
+        let mode = &mut cx.client_mut().reply_mode;
+        *mode = match *mode {
+            ReplyMode::SkipNext => ReplyMode::Skip,
+            ReplyMode::Skip => ReplyMode::On,
+            lasting => lasting,
+        };
+    }
+    collect_pushes(cx);
+    if cx.hub.as_ref().is_some_and(|hub| hub.waiters.has_ready_keys()) {
+        blocking::serve_ready_keys(cx);
+    }
+    if cx.client().status.intersects(Status::BLOCKED | Status::CLOSING) {
+        Served::Last
+    } else {
+        Served::Done
+    }
+}
+
+#[inline]
+fn check(
+    cx: &Context<'_>,
+    command: Option<&'static Command>,
+    args: &Args<'_>,
+    busy: Option<&Error>,
+) -> Result<&'static Command, Error> {
+    let client = cx.client();
+    let command = command.ok_or_else(|| cx.server.commands.unknown(args))?;
+    if !command.arity.allows(args.total()) {
+        return Err(Error::arity(command.name));
+    }
+    if let Some(transaction) = &client.transaction {
+        if command.is(Flag::NoMulti) {
+            return Err(Error::fixed("ERR Command not allowed inside a transaction"));
+        }
+        let limit = cx.settings.client_query_buffer_limit.min(Span::MAX_BUFFER);
+        if !command.is(Flag::NotQueued) && transaction.byte_len() + args.extent() > limit {
+            return Err(Error::fixed("ERR transaction exceeds client-query-buffer-limit"));
+        }
+    }
+    if client.status.contains(Status::SUBSCRIBED)
+        && !cx.reply.is_resp3()
+        && !command.is(Flag::WhileSubscribed)
+    {
+        return Err(Error::new(format!(
+            "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET \
+             are allowed in this context",
+            command.name
+        )));
+    }
+    match busy {
+        Some(busy)
+            if !command.is(Flag::AllowBusy)
+                || !command.key_specs.is_empty()
+                || client.is_in_hub() =>
+        {
+            Err(busy.clone())
+        }
+        _ => Ok(command),
+    }
+}
+
+#[cold]
+fn refuse(cx: &mut Context<'_>, command: Option<&'static Command>, mut error: Error) {
+    let client = cx.client_mut();
+    if command.is_some_and(|command| matches!(command.reach, Reach::Transaction)) {
+        (client.transaction, client.watching) = (None, None);
+        let cause = error.text().strip_prefix(b"ERR ").unwrap_or(error.text());
+        error = Error::quoting("EXECABORT Transaction discarded because of: ", cause, "");
+    } else if let Some(transaction) = &mut client.transaction {
+        transaction.is_doomed = true;
+    }
+    command.inspect(|command| cx.stats.commands[command.number].rejected.add(1));
+    cx.stats.count_error(&error);
+    cx.reply.error(&error);
+}
+
+#[inline]
+fn run_or_queue(cx: &mut Context<'_>, command: &'static Command, args: &Args<'_>) {
+    if let Some(transaction) = &mut cx.client_mut().transaction
+        && !command.is(Flag::NotQueued)
+    {
+        transaction.push(command.number, args.at(0));
+        return cx.reply.encoded(b"+QUEUED\r\n");
+    }
+    (cx.db.selected, cx.db.touches) =
+        (cx.client().db, !cx.client().status.contains(Status::NO_TOUCH));
+    call(cx, command, args);
+    if let Some(wait) = cx.wait.take() {
+        blocking::enqueue(cx, command, args, *wait);
+    }
+}
+
+#[inline]
+fn is_paused(cx: &Context<'_>, command: &Command) -> bool {
+    let Some(Pause { until, writes_only }) = cx.hub.as_ref().and_then(|hub| hub.pause) else {
+        return false;
+    };
+    let writes = |command: &Command| command.is(Flag::Write) || command.is(Flag::MayReplicate);
+    let runs_writes = matches!(command.reach, Reach::Transaction)
+        && cx
+            .client()
+            .transaction
+            .iter()
+            .flat_map(|transaction| transaction.commands())
+            .any(|(number, _)| writes(cx.server.commands.all()[number]));
+    cx.db.now < until && (!writes_only || writes(command) || runs_writes)
+}
+
+#[cold]
+fn postpone(cx: &mut Context<'_>) -> Served {
+    let (hub, client) = cx.hub_and_client();
+    client.status |= Status::BLOCKED;
+    hub.postponed.push(Arc::clone(&client.card));
+    Served::Postponed
+}
+
+#[inline]
+fn collect_pushes(cx: &mut Context<'_>) {
+    let client = cx.client().id();
+    if let Some(hub) = &mut cx.hub {
+        hub.outbox.collect(client, cx.reply);
+    }
+}

@@ -1,0 +1,112 @@
+//! Finds a request's row by name.
+
+use super::{Command, Family, Group};
+use crate::resp::{Args, Error};
+
+/// Roomy enough that nearly every name is found at the first try.
+const SLOTS: usize = 2048;
+
+pub struct CommandTable {
+    /// By number. Subcommands are here too.
+    all: Vec<&'static Command>,
+    slots: Box<[Option<&'static Command>]>,
+}
+
+impl CommandTable {
+    /// Builds the table once for the life of the process. Containers of one name are merged, so
+    /// that each subcommand can stand beside the code that it belongs to.
+    pub fn new<'a>(families: impl IntoIterator<Item = &'a Family>) -> Self {
+        let mut rows: Vec<(Command, Vec<Command>)> = Vec::new();
+        for &Family(group, files) in families {
+            for row in files.iter().copied().flatten() {
+                match rows.iter_mut().find(|(known, _)| known.name == row.name) {
+                    Some((_, subcommands)) => {
+                        assert!(!row.subcommands.is_empty(), "two rows are named {}", row.name);
+                        subcommands.extend(row.subcommands);
+                    }
+                    None => rows.push((row.in_group(group), row.subcommands.to_vec())),
+                }
+            }
+        }
+        let mut table = Self { all: Vec::new(), slots: vec![None; SLOTS].into() };
+        rows.into_iter().for_each(|(row, subcommands)| table.add(row, subcommands));
+        table
+    }
+
+    fn add(&mut self, mut row: Command, mut subcommands: Vec<Command>) {
+        for (offset, subcommand) in subcommands.iter_mut().enumerate() {
+            subcommand.name = format!("{}|{}", row.name, subcommand.name).leak();
+            (subcommand.group, subcommand.name_words) = (row.group, 2);
+            subcommand.number = self.all.len() + offset;
+        }
+        row.subcommands = subcommands.leak();
+        self.all.extend(row.subcommands);
+        row.number = self.all.len();
+        let row = Box::leak(Box::new(row));
+        self.all.push(row);
+        let free = probe(row.name.as_bytes()).find(|&slot| self.slots[slot].is_none());
+        self.slots[free.expect("there are more slots than commands")] = Some(row);
+    }
+
+    /// Every command and subcommand, by number.
+    pub fn all(&self) -> &[&'static Command] {
+        &self.all
+    }
+
+    /// A command, not a subcommand, by its name in any case.
+    #[inline]
+    pub fn named(&self, name: &[u8]) -> Option<&'static Command> {
+        probe(name).map_while(|slot| self.slots[slot]).find(|row| is_named(row.name, name))
+    }
+
+    /// The row for a request, whatever its arity.
+    #[inline]
+    pub fn find(&self, args: &Args<'_>) -> Option<&'static Command> {
+        let command = self.named(args.get(0)?)?;
+        if command.subcommands.is_empty() || args.total() == 1 {
+            return Some(command);
+        }
+        let name = args.get(1)?;
+        command.subcommands.iter().find(|row| is_named(&row.name[command.name.len() + 1..], name))
+    }
+
+    /// The error for a request that `find` has no row for.
+    pub fn unknown(&self, args: &Args<'_>) -> Error {
+        const QUOTED: usize = 128;
+        fn clip(text: &[u8], room: usize) -> &[u8] {
+            &text[..memchr::memchr(0, text).unwrap_or(text.len()).min(room)]
+        }
+        let name = args.get(0).unwrap_or_default();
+        if let Some((container, subcommand)) = self.named(name).zip(args.get(1)) {
+            let advice = format!("'. Try {} HELP.", container.name.to_uppercase());
+            return Error::quoting("ERR unknown subcommand '", clip(subcommand, QUOTED), &advice);
+        }
+        let mut quoted = Vec::new();
+        for argument in args.at(1) {
+            let Some(room @ 1..) = QUOTED.checked_sub(quoted.len()) else { break };
+            quoted.extend([b"'", clip(argument, room), b"' "].concat());
+        }
+        let with: &[u8] = if quoted.is_empty() { b"" } else { b", with args beginning with: " };
+        Error::new([b"ERR unknown command '", clip(name, QUOTED), b"'", with, &quoted].concat())
+    }
+}
+
+impl Command {
+    fn in_group(mut self, group: Group) -> Self {
+        self.group = group;
+        self
+    }
+}
+
+#[inline]
+fn probe(name: &[u8]) -> impl Iterator<Item = usize> + use<> {
+    // Setting the case bit makes letters lower case, and harms no other byte's hash.
+    let mix = |hash: usize, byte: &u8| hash.wrapping_mul(33) ^ usize::from(byte | 0x20);
+    let first = name.iter().take(24).fold(name.len(), mix) % SLOTS;
+    (first..first + SLOTS).map(|slot| slot % SLOTS)
+}
+
+#[inline]
+fn is_named(lower: &str, name: &[u8]) -> bool {
+    lower.len() == name.len() && lower.bytes().zip(name).all(|(a, b)| a == b.to_ascii_lowercase())
+}

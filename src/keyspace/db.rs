@@ -1,0 +1,269 @@
+//! The keyspace as a command sees it: one database, however many shards it is spread over.
+
+use super::entry::unpack;
+use super::record::Part;
+use super::{Entry, Event, Item, Journal, Millis, Shard, Typed, Value, WatchFlag};
+use crate::resp::{Error, Result};
+use crate::types::index::{Found, HashCode};
+use crate::types::string::StrRef;
+
+/// The shards that a step holds. The engine sees to it that they include those of every key that
+/// a command's row names, or all of them if the row asks for that.
+pub struct Db<'a> {
+    /// Shard number `first` and those after it.
+    pub(super) held: &'a mut [Option<Box<Shard>>],
+    first: usize,
+    pub(super) shard_count: usize,
+    pub journal: &'a mut Journal,
+    /// The number of the database.
+    pub selected: usize,
+    /// Stands still for the whole step.
+    pub now: Millis,
+    /// Whether a look-up counts as a use of the key.
+    pub touches: bool,
+    /// The place in `held` of the shard that may have a value on loan.
+    lender: Option<usize>,
+    /// Values that live in line, unpacked so that several can be read at once.
+    unpacked: Vec<Value>,
+}
+
+impl<'a> Db<'a> {
+    #[inline]
+    pub fn new(
+        held: &'a mut [Option<Box<Shard>>],
+        first: usize,
+        shard_count: usize,
+        journal: &'a mut Journal,
+        now: Millis,
+    ) -> Self {
+        let (selected, touches, lender, unpacked) = (0, true, None, Vec::new());
+        Self { held, first, shard_count, journal, selected, now, touches, lender, unpacked }
+    }
+
+    /// The same view, for a command that runs within another.
+    #[inline]
+    pub fn reborrow(&mut self) -> Db<'_> {
+        self.settle();
+        let db = Db::new(self.held, self.first, self.shard_count, self.journal, self.now);
+        Db { selected: self.selected, touches: self.touches, ..db }
+    }
+
+    /// Looks a key up in order to write it.
+    #[inline]
+    pub fn entry<'e>(&'e mut self, key: &'e [u8]) -> Entry<'e> {
+        let touches = self.touches;
+        let entry = self.look_up(key);
+        if touches && let Some(found) = entry.found {
+            entry.shard.tables[entry.db].records.touch(found.handle, entry.now);
+        }
+        entry
+    }
+
+    /// Looks a key up in order to read it, which counts as a hit or a miss.
+    #[inline]
+    pub fn read<'e>(&'e mut self, key: &'e [u8]) -> Entry<'e> {
+        counted(self.entry(key))
+    }
+
+    /// As `read`, but the key stays as idle as it was.
+    #[inline]
+    pub fn peek<'e>(&'e mut self, key: &'e [u8]) -> Entry<'e> {
+        counted(self.look_up(key))
+    }
+
+    /// Looks a key up for the server's own purposes: no hit, no miss and no use.
+    #[inline]
+    pub fn look_up<'e>(&'e mut self, key: &'e [u8]) -> Entry<'e> {
+        self.settle();
+        let hash = HashCode::of(key);
+        let place = self.place_of(hash);
+        self.lender = Some(place);
+        let shard = self.held[place].as_deref_mut().expect(NOT_HELD);
+        let (db, now) = (self.selected, self.now);
+        let found = shard.find(db, hash, key, now, self.journal);
+        Entry { shard, journal: self.journal, db, now, key, hash, found }
+    }
+
+    #[inline]
+    pub fn string<'e>(&'e mut self, key: &'e [u8]) -> Result<Option<StrRef<'e>>> {
+        self.read(key).into_string()
+    }
+
+    #[inline]
+    pub fn get<'e, T: Typed>(&'e mut self, key: &'e [u8]) -> Result<Option<&'e T>> {
+        self.read(key).into_ref()
+    }
+
+    /// See [`Entry::into_mut`]. The loan ends with the next call on this `Db`, so a key that is
+    /// emptied and then filled again has lost its deadline.
+    #[inline]
+    pub fn get_mut<'e, T: Typed>(&'e mut self, key: &'e [u8]) -> Result<Option<&'e mut T>> {
+        self.entry(key).into_mut()
+    }
+
+    #[inline]
+    pub fn get_or_create<'e, T: Typed>(&'e mut self, key: &'e [u8]) -> Result<&'e mut T> {
+        self.entry(key).or_create()
+    }
+
+    /// Reads several keys at once, of any types.
+    pub fn values<'k>(
+        &mut self,
+        keys: impl Iterator<Item = &'k [u8]> + Clone,
+    ) -> Vec<Option<&Value>> {
+        let places = self.read_all(keys);
+        let (held, db) = (&*self.held, self.selected);
+        let parts = places.into_iter().map(|place| {
+            let (place, found) = place?;
+            let table = &held[place].as_deref().expect(NOT_HELD).tables[db];
+            Some((table, table.records.get(found.handle).body()))
+        });
+        self.unpacked.clear();
+        self.unpacked.extend(parts.clone().flatten().filter_map(|(_, body)| match body.value {
+            Part::Inline(bytes) => Some(unpack(body.value_type, bytes)),
+            Part::Pooled(_) => None,
+        }));
+        let mut unpacked = self.unpacked.iter();
+        let values = parts.map(|part| match part? {
+            (table, super::record::Body { value: Part::Pooled(number), .. }) => {
+                Some(&table.values[number])
+            }
+            _ => unpacked.next(),
+        });
+        values.collect()
+    }
+
+    /// Reads several keys at once, failing if any is of another type.
+    pub fn get_many<'k, T: Typed>(
+        &mut self,
+        keys: impl Iterator<Item = &'k [u8]> + Clone,
+    ) -> Result<Vec<Option<&T>>> {
+        let typed = |value| T::within(value).ok_or(Error::WRONG_TYPE);
+        self.values(keys).into_iter().map(|value| value.map(typed).transpose()).collect()
+    }
+
+    /// Reads several strings at once, failing if any key is of another type.
+    pub fn strings<'k>(
+        &mut self,
+        keys: impl Iterator<Item = &'k [u8]> + Clone,
+    ) -> Result<Vec<Option<StrRef<'_>>>> {
+        let places = self.read_all(keys);
+        let string = |(place, found): (usize, Found)| {
+            self.held[place].as_deref().expect(NOT_HELD).string(self.selected, found)
+        };
+        places.into_iter().map(|place| place.map(string).transpose()).collect()
+    }
+
+    /// Removes a key and reports it. Returns whether it existed.
+    #[inline]
+    pub fn delete(&mut self, key: &[u8]) -> bool {
+        let existed = self.look_up(key).remove();
+        if existed {
+            self.changed(key, Event::DEL);
+        }
+        existed
+    }
+
+    /// Stores and reports the result of a command such as SINTERSTORE. An empty one deletes.
+    pub fn store(&mut self, key: &[u8], result: impl Into<Item>, event: Event) {
+        let result: Item = result.into();
+        if result.value.is_spent() {
+            self.delete(key);
+        } else {
+            self.entry(key).put(result);
+            self.changed(key, event);
+        }
+    }
+
+    /// Reports a write, to watchers, blocked clients, subscribers and caches. If the write took a
+    /// collection's last element, the `del` event follows by itself.
+    #[inline]
+    pub fn changed(&mut self, key: &[u8], event: Event) {
+        self.settle();
+        let place = if self.held.len() == 1 { 0 } else { self.place_of(HashCode::of(key)) };
+        let shard = self.held[place].as_deref_mut().expect(NOT_HELD);
+        shard.counters.changes += 1;
+        shard.watchers.raise(self.selected, key);
+        self.journal.change(self.selected, key, event);
+        if self.journal.enabled && event.may_empty_key() && !self.look_up(key).exists() {
+            self.announce(key, Event::DEL);
+        }
+    }
+
+    /// Publishes an event that by itself aborts no transaction and invalidates no cache.
+    pub fn announce(&mut self, key: &[u8], event: Event) {
+        self.settle();
+        self.journal.remark(self.selected, key, event);
+    }
+
+    /// Has `flag` raised when the key changes. Returns the key's deadline.
+    pub fn watch(&mut self, key: &[u8], flag: &WatchFlag) -> Option<Millis> {
+        let entry = self.look_up(key);
+        entry.shard.watchers.add(entry.db, key, flag);
+        entry.deadline()
+    }
+
+    /// Starts to load keys that are about to be looked up. About 16 at a time serve best.
+    #[inline]
+    pub fn prefetch<'k>(&self, keys: impl Iterator<Item = &'k [u8]> + Clone) {
+        keys.clone().for_each(|key| self.prefetch_bucket(self.selected, HashCode::of(key)));
+        keys.for_each(|key| self.prefetch_record(self.selected, HashCode::of(key)));
+    }
+
+    #[inline]
+    pub fn prefetch_bucket(&self, db: usize, hash: HashCode) {
+        self.shard_of(hash).inspect(|shard| shard.prefetch_bucket(db, hash));
+    }
+
+    #[inline]
+    pub fn prefetch_record(&self, db: usize, hash: HashCode) {
+        self.shard_of(hash).inspect(|shard| shard.prefetch_record(db, hash));
+    }
+
+    /// Ends any loan. Whoever runs a handler calls this after it.
+    #[inline]
+    pub fn settle(&mut self) {
+        if let Some(place) = self.lender.take()
+            && let Some(shard) = &mut self.held[place]
+            && shard.loan.is_some()
+        {
+            shard.take_back_loan(self.journal);
+        }
+    }
+
+    #[inline]
+    fn place_of(&self, hash: HashCode) -> usize {
+        hash.shard(self.shard_count).wrapping_sub(self.first)
+    }
+
+    #[inline]
+    fn shard_of(&self, hash: HashCode) -> Option<&Shard> {
+        self.held.get(self.place_of(hash))?.as_deref()
+    }
+
+    /// Of each result only the handle stays valid, since a later key's expiry may move buckets.
+    fn read_all<'k>(
+        &mut self,
+        keys: impl Iterator<Item = &'k [u8]> + Clone,
+    ) -> Vec<Option<(usize, Found)>> {
+        self.prefetch(keys.clone().take(16));
+        let read = |key| {
+            let Entry { found, hash, .. } = self.read(key);
+            Some((self.place_of(hash), found?))
+        };
+        keys.map(read).collect()
+    }
+}
+
+pub(super) const NOT_HELD: &str = "a step holds the shards of its commands' keys";
+
+#[inline]
+fn counted(entry: Entry<'_>) -> Entry<'_> {
+    if entry.exists() {
+        entry.shard.counters.hits += 1;
+    } else {
+        entry.shard.counters.misses += 1;
+        entry.journal.remark(entry.db, entry.key, Event::MISS);
+    }
+    entry
+}

@@ -1,0 +1,130 @@
+//! What happened to keys, written down only while somebody wants to know: a blocked client, a
+//! subscriber to keyspace events, or a client-side cache.
+
+use std::ops::Range;
+
+use crate::config::EventClasses;
+
+/// A keyspace event, under the name that Redis publishes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Event {
+    pub class: EventClasses,
+    pub name: &'static str,
+}
+
+impl Event {
+    pub const DEL: Self = Self::generic("del");
+    pub const EXPIRE: Self = Self::generic("expire");
+    pub const PERSIST: Self = Self::generic("persist");
+    /// A change for which Redis publishes nothing.
+    pub const UNANNOUNCED: Self = Self::new(EventClasses::empty(), "");
+
+    pub(super) const EXPIRED: Self = Self::new(EventClasses::EXPIRED, "expired");
+    pub(super) const NEW: Self = Self::new(EventClasses::NEW_KEY, "new");
+    pub(super) const MISS: Self = Self::new(EventClasses::KEY_MISS, "keymiss");
+    pub(super) const OVERWRITTEN: Self = Self::new(EventClasses::OVERWRITTEN, "overwritten");
+    pub(super) const TYPE_CHANGED: Self = Self::new(EventClasses::TYPE_CHANGED, "type_changed");
+
+    const fn new(class: EventClasses, name: &'static str) -> Self {
+        Self { class, name }
+    }
+
+    pub const fn generic(name: &'static str) -> Self {
+        Self::new(EventClasses::GENERIC, name)
+    }
+
+    pub const fn string(name: &'static str) -> Self {
+        Self::new(EventClasses::STRING, name)
+    }
+
+    pub const fn list(name: &'static str) -> Self {
+        Self::new(EventClasses::LIST, name)
+    }
+
+    pub const fn set(name: &'static str) -> Self {
+        Self::new(EventClasses::SET, name)
+    }
+
+    pub const fn hash(name: &'static str) -> Self {
+        Self::new(EventClasses::HASH, name)
+    }
+
+    pub const fn zset(name: &'static str) -> Self {
+        Self::new(EventClasses::ZSET, name)
+    }
+
+    pub const fn stream(name: &'static str) -> Self {
+        Self::new(EventClasses::STREAM, name)
+    }
+
+    /// Whether a collection may have lost its last element.
+    pub(super) fn may_empty_key(self) -> bool {
+        use EventClasses as Class;
+        self.class.intersects(Class::LIST | Class::SET | Class::HASH | Class::ZSET)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Note<'a> {
+    pub db: usize,
+    pub key: &'a [u8],
+    pub event: Event,
+    /// False for an event that only tells more about a change, or about a read.
+    pub is_change: bool,
+}
+
+struct Line {
+    db: usize,
+    key: Range<usize>,
+    event: Event,
+    is_change: bool,
+}
+
+#[derive(Default)]
+pub struct Journal {
+    pub enabled: bool,
+    lines: Vec<Line>,
+    keys: Vec<u8>,
+}
+
+impl Journal {
+    /// The number of notes so far.
+    #[inline]
+    pub fn mark(&self) -> usize {
+        self.lines.len()
+    }
+
+    pub fn between(&self, marks: Range<usize>) -> impl Iterator<Item = Note<'_>> {
+        self.lines[marks].iter().map(|&Line { db, ref key, event, is_change }| Note {
+            db,
+            key: &self.keys[key.clone()],
+            event,
+            is_change,
+        })
+    }
+
+    pub fn clear(&mut self) {
+        self.lines.clear();
+        self.keys.clear();
+    }
+
+    #[inline]
+    pub(super) fn change(&mut self, db: usize, key: &[u8], event: Event) {
+        if self.enabled {
+            self.write(Note { db, key, event, is_change: true });
+        }
+    }
+
+    #[inline]
+    pub(super) fn remark(&mut self, db: usize, key: &[u8], event: Event) {
+        if self.enabled {
+            self.write(Note { db, key, event, is_change: false });
+        }
+    }
+
+    fn write(&mut self, Note { db, key, event, is_change }: Note<'_>) {
+        let start = self.keys.len();
+        self.keys.extend_from_slice(key);
+        self.lines.push(Line { db, key: start..self.keys.len(), event, is_change });
+    }
+}

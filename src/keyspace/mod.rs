@@ -1,0 +1,28 @@
+//! One shard's data: its slice of every database, with those keys' deadlines and watchers.
+//! Commands see it through [`Db`]. Nothing here knows of clients, threads or sockets.
+
+mod db;
+mod dispose;
+mod entry;
+mod journal;
+mod pool;
+mod record;
+mod shard;
+mod slabs;
+mod table;
+#[cfg(test)]
+mod tests;
+mod value;
+mod watch;
+mod whole;
+
+pub use db::Db;
+pub use entry::{Entry, Item};
+pub use journal::{Event, Journal, Note};
+pub use shard::{Counters, Shard};
+pub use value::{Typed, Value, ValueType};
+pub use watch::WatchFlag;
+pub use whole::{KeyView, Totals};
+
+/// Milliseconds since the Unix epoch.
+pub type Millis = i64;

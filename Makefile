@@ -1,0 +1,40 @@
+# Where the peers are. Set PEERS, or any one path, to use binaries that you already have.
+PEERS ?= $(CURDIR)/.peers
+export REDIS_SERVER ?= $(PEERS)/redis/bin/redis-server
+export REDIS_BENCHMARK ?= $(PEERS)/redis/bin/redis-benchmark
+export VALKEY_SERVER ?= $(PEERS)/valkey/bin/valkey-server
+
+.PHONY: help run test lint bench peers
+
+help: ## List the targets. ARGS="..." goes to the server, the tests or the benchmark
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+run: ## Build the tuned binary and serve on port 6379
+	cargo run --locked --release -- $(ARGS)
+
+test: ## Run every test that needs no other server
+	cargo test --locked -- $(ARGS)
+
+lint: ## Check formatting and run clippy
+	cargo fmt --check
+	cargo clippy --locked --all-targets --all-features -- -D warnings
+
+bench: ## Measure ringer, Redis and Valkey side by side (about 6 minutes; ARGS=--help)
+	cargo bench --locked --bench compare -- $(ARGS)
+
+peers: $(PEERS)/redis/bin/redis-server $(PEERS)/valkey/bin/valkey-server ## Install Redis 8.8 and Valkey 9.1 into .peers/
+
+$(PEERS)/redis/bin/redis-server:
+	$(call install-peer,redis,8.8)
+
+$(PEERS)/valkey/bin/valkey-server:
+	$(call install-peer,valkey,9.1)
+
+# Each gets a folder of its own, since Valkey also installs Redis's program names.
+define install-peer
+@command -v micromamba >/dev/null || { \
+	echo "make peers needs micromamba: https://mamba.readthedocs.io"; \
+	echo "Or set REDIS_SERVER, REDIS_BENCHMARK and VALKEY_SERVER to binaries that you have."; \
+	exit 1; } >&2
+micromamba create --yes --quiet --prefix "$(PEERS)/$(1)" --override-channels --channel conda-forge "$(1)-server=$(2)"
+endef

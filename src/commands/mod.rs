@@ -8,6 +8,7 @@ pub mod expiry;
 mod key_spec;
 pub mod multi_pop;
 mod row;
+pub mod sampling;
 pub mod scan;
 mod serve;
 mod server;

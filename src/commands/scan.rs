@@ -2,6 +2,7 @@
 
 use super::prelude::*;
 use crate::resp::glob;
+use crate::types::index::Cursor;
 
 /// Redis reads a cursor before it looks the key up, and the options after.
 pub fn parse_cursor(args: &mut Args<'_>) -> Result<u64> {
@@ -50,6 +51,21 @@ impl<'a> ScanOptions<'a> {
     #[inline]
     pub fn matches(&self, name: &[u8]) -> bool {
         self.pattern.is_none_or(|pattern| glob::matches(pattern, name))
+    }
+
+    /// Takes steps through a collection until they have met `count` elements, and returns the
+    /// cursor to reply with. A step adds what it meets to its second argument.
+    pub fn walk(
+        &self,
+        cursor: u64,
+        mut step: impl FnMut(Cursor, &mut usize) -> Option<Cursor>,
+    ) -> u64 {
+        let (mut cursor, mut met) = (cursor as Cursor, 0);
+        while met < self.count {
+            let Some(next) = step(cursor, &mut met) else { return 0 };
+            cursor = next;
+        }
+        cursor.into()
     }
 }
 

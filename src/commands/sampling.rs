@@ -37,7 +37,7 @@ pub struct Sample {
 impl Sample {
     /// Parses the rest of the arguments. `option` is the word that asks for values too.
     pub fn parse(args: &mut Args<'_>, option: Option<&str>) -> Result<Self> {
-        if args.is_empty() {
+        if args.peek().is_none() {
             return Ok(Self { count: None, with_values: false });
         }
         let count = args.int_in(-i64::MAX..=i64::MAX)?;

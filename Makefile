@@ -4,7 +4,7 @@ export REDIS_SERVER ?= $(PEERS)/redis/bin/redis-server
 export REDIS_BENCHMARK ?= $(PEERS)/redis/bin/redis-benchmark
 export VALKEY_SERVER ?= $(PEERS)/valkey/bin/valkey-server
 
-.PHONY: help run test lint bench peers
+.PHONY: help run test test-peers record lint bench peers
 
 help: ## List the targets. ARGS="..." goes to the server, the tests or the benchmark
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -14,6 +14,12 @@ run: ## Build the tuned binary and serve on port 6379
 
 test: ## Run every test that needs no other server
 	cargo test --locked -- $(ARGS)
+
+test-peers: ## Compare ringer with Redis, and check the transcripts against Redis
+	cargo test --locked --features peers --test peers -- $(ARGS)
+
+record: ## Rewrite from Redis the replies in the transcripts named like TRANSCRIPT=...
+	RECORD=1 cargo test --locked --features peers --test peers -- transcripts
 
 lint: ## Check formatting and run clippy
 	cargo fmt --check

@@ -1,9 +1,9 @@
 //! Loads data and verifies replies through an ordinary client library.
 
 use anyhow::{Result, ensure};
+use fancy_regex::Regex;
 use fastrand::Rng;
 use redis::{Connection, ConnectionLike, Value};
-use regex_lite::Regex;
 
 use crate::template::Template;
 
@@ -43,7 +43,7 @@ pub fn verify(
         flatten(run(connection, &copy, request.commands())?, &mut words);
         let replies = words.join(" ");
         let expected = expected.replace("<=>", str::from_utf8(request.first_number(&copy))?);
-        let matches = Regex::new(&format!("^(?:{expected})$"))?.is_match(&replies);
+        let matches = Regex::new(&format!("^(?:{expected})$"))?.is_match(&replies)?;
         ensure!(matches, "expected a reply like `{expected}`, got `{replies}`");
     }
     Ok(())

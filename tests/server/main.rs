@@ -1,0 +1,6 @@
+//! Tests of the real binary, through its sockets. They need no other server.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod transcripts;

@@ -34,6 +34,11 @@ impl TimeForm {
         amount / self.unit() + i64::from(amount % self.unit() * 2 >= self.unit())
     }
 
+    /// A deadline that has not passed in this form, with any part of a unit counted as a whole.
+    pub fn express_rounding_up(self, deadline: Millis, now: Millis) -> i64 {
+        (deadline - self.origin(now) + self.unit() - 1) / self.unit()
+    }
+
     fn unit(self) -> Millis {
         if matches!(self, Self::Seconds | Self::UnixSeconds) { 1000 } else { 1 }
     }

@@ -16,7 +16,9 @@ pub mod stats;
 mod table;
 
 mod connection;
+mod hash;
 mod keys;
+mod set;
 mod string;
 mod transaction;
 
@@ -40,5 +42,12 @@ pub mod prelude {
     pub use crate::resp::{Args, Error, Replies, Result};
 }
 
-pub const FAMILIES: &[Family] =
-    &[connection::FAMILY, keys::FAMILY, keys::DATABASES, string::FAMILY, transaction::FAMILY];
+pub const FAMILIES: &[Family] = &[
+    connection::FAMILY,
+    keys::FAMILY,
+    keys::DATABASES,
+    hash::FAMILY,
+    set::FAMILY,
+    string::FAMILY,
+    transaction::FAMILY,
+];

@@ -11,7 +11,7 @@ pub struct MultiPop<'a, Side> {
 
 impl<'a, Side> MultiPop<'a, Side> {
     pub fn parse(args: &mut Args<'a>, side: fn(&mut Args<'_>) -> Result<Side>) -> Result<Self> {
-        let key_count = args.count_or(1, Error::fixed("ERR numkeys should be greater than 0"))?;
+        let key_count = args.count_or(1, Error::NO_KEYS)?;
         let (keys, side) = (args.several(key_count)?, side(args)?);
         let mut count = 1;
         if args.flag("count") {

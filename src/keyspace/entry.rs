@@ -65,6 +65,12 @@ impl<'a> Entry<'a> {
         Some(record.0.len() + key + value.map_or(0, |bytes| bytes + size_of::<Value>()))
     }
 
+    /// Fails if the key holds another type.
+    #[inline]
+    pub fn of_type<T: Typed>(self) -> Result<Self> {
+        self.check_type::<T>().map(|()| self)
+    }
+
     /// The string, read where it lies.
     #[inline]
     pub fn string(&self) -> Result<Option<StrRef<'_>>> {
@@ -92,12 +98,7 @@ impl<'a> Entry<'a> {
     pub fn into_mut<T: Typed>(self) -> Result<Option<&'a mut T>> {
         self.check_type::<T>()?;
         let Some(found) = self.found else { return Ok(None) };
-        let table = &self.shard.tables[self.db];
-        let pooled = table.records.get(found.handle).pooled_value();
-        let pooled_bytes = pooled.map_or(0, |number| table.values[number].heap_bytes());
-        self.shard.loan =
-            Some(Loan { db: self.db, hash: self.hash, found, is_new: false, pooled_bytes });
-        Ok(T::within_mut(self.shard.value_mut(self.db, found)))
+        Ok(T::within_mut(self.shard.lend(self.db, self.hash, found)))
     }
 
     /// As `into_mut`, starting from an empty value if the key does not exist.
@@ -112,7 +113,8 @@ impl<'a> Entry<'a> {
             Body { value_type: T::TYPE, raw: true, deadline: None, value: Part::Inline(&[]) };
         let handle = table.insert(hash, key, body, now);
         let found = table.locate(hash, handle);
-        shard.loan = Some(Loan { db, hash, found, is_new: true, pooled_bytes: 0 });
+        shard.loan =
+            Some(Loan { db, hash, found, is_new: true, pooled_bytes: 0, field_deadline: None });
         let spare = &mut shard.spares[T::TYPE as usize];
         *spare = T::default().into();
         T::within_mut(spare).ok_or(Error::WRONG_TYPE)
@@ -137,6 +139,7 @@ impl<'a> Entry<'a> {
         let Item { value, deadline, raw } = item.into();
         let value_type = value.value_type();
         self.note_overwrite(value_type);
+        self.shard.note_deadline(value.field_deadline());
         let value = match value.packed() {
             Some(bytes) if bytes.len() <= MAX_INLINE_VALUE => Part::Inline(bytes),
             _ => self.shard.tables[self.db].pool(value),
@@ -251,6 +254,17 @@ impl Shard {
             Part::Pooled(number) => Str::within(&table.values[number]).map(Str::view),
         };
         string.ok_or(Error::WRONG_TYPE)
+    }
+
+    #[inline]
+    pub(super) fn lend(&mut self, db: usize, hash: HashCode, found: Found) -> &mut Value {
+        let table = &self.tables[db];
+        let pooled =
+            table.records.get(found.handle).pooled_value().map(|number| &table.values[number]);
+        let pooled_bytes = pooled.map_or(0, Value::heap_bytes);
+        let field_deadline = pooled.and_then(Value::field_deadline);
+        self.loan = Some(Loan { db, hash, found, is_new: false, pooled_bytes, field_deadline });
+        self.value_mut(db, found)
     }
 
     #[inline]

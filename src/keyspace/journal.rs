@@ -20,6 +20,7 @@ impl Event {
     pub const UNANNOUNCED: Self = Self::new(EventClasses::empty(), "");
 
     pub(super) const EXPIRED: Self = Self::new(EventClasses::EXPIRED, "expired");
+    pub(super) const FIELDS_EXPIRED: Self = Self::hash("hexpired");
     pub(super) const NEW: Self = Self::new(EventClasses::NEW_KEY, "new");
     pub(super) const MISS: Self = Self::new(EventClasses::KEY_MISS, "keymiss");
     pub(super) const OVERWRITTEN: Self = Self::new(EventClasses::OVERWRITTEN, "overwritten");

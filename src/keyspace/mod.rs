@@ -4,6 +4,7 @@
 mod db;
 mod dispose;
 mod entry;
+mod fields;
 mod journal;
 mod pool;
 mod record;

@@ -15,6 +15,8 @@ pub struct Table {
     pub pooled_bytes: usize,
     pub deadline_count: usize,
     pub deadline_sum: i128,
+    /// How many hashes have a field with a deadline.
+    pub timed_hash_count: usize,
 }
 
 #[derive(Default)]
@@ -98,6 +100,7 @@ impl Table {
         body.write(slot);
         self.index.insert(hash, handle, &self.records);
         self.count_deadlines(hash, None, body.deadline);
+        self.count_field_deadlines(hash, None, self.field_deadline(body));
         handle
     }
 
@@ -107,8 +110,9 @@ impl Table {
     pub fn rewrite(&mut self, hash: HashCode, found: &mut Found, body: Body<'_>) {
         let old = self.records.get(found.handle);
         let (old_deadline, old_value) = (old.deadline(), old.pooled_value());
-        let size = body.slot_size(old.head().len());
-        if size != old.0.len() {
+        let (old_size, size) = (old.0.len(), body.slot_size(old.head().len()));
+        self.count_field_deadlines(hash, self.field_deadline_at(*found), self.field_deadline(body));
+        if size != old_size {
             self.relocate(found, size);
         }
         body.write(self.records.slabs.slot_mut(found.handle));
@@ -133,6 +137,7 @@ impl Table {
     /// Removes a record, and returns its value if that was pooled.
     #[inline]
     pub fn remove(&mut self, hash: HashCode, found: Found) -> Option<Value> {
+        self.count_field_deadlines(hash, self.field_deadline_at(found), None);
         let record = self.records.get(found.handle);
         let (deadline, value) = (record.deadline(), record.pooled_value());
         if let Part::Pooled(number) = record.key() {
@@ -175,10 +180,15 @@ impl Table {
         if let Some(new) = new {
             self.deadline_count += 1;
             self.deadline_sum += i128::from(new);
-            // The index knows of the old deadline, and looks again when that one comes.
-            if old.is_none_or(|old| new < old) {
-                self.index.note_due(hash, new);
-            }
+        }
+        self.note_sooner(hash, old, new);
+    }
+
+    /// The index knows of the old time, and looks again when that one comes.
+    #[inline]
+    pub fn note_sooner(&mut self, hash: HashCode, old: Option<Millis>, new: Option<Millis>) {
+        if let Some(new) = new.filter(|&new| old.is_none_or(|old| new < old)) {
+            self.index.note_due(hash, new);
         }
     }
 }

@@ -17,6 +17,7 @@ pub struct KeyView<'a> {
 pub struct Totals {
     pub keys: usize,
     pub keys_with_deadline: usize,
+    pub hashes_with_field_deadlines: usize,
     pub average_ttl: Millis,
     pub heap_bytes: usize,
     /// The part of `heap_bytes` that the index takes.
@@ -45,6 +46,7 @@ impl Db<'_> {
         for table in self.shards().map(|shard| &shard.tables[db]) {
             totals.keys += table.index.len();
             totals.keys_with_deadline += table.deadline_count;
+            totals.hashes_with_field_deadlines += table.timed_hash_count;
             totals.heap_bytes += table.heap_bytes();
             totals.index_bytes += table.index.heap_bytes();
             deadline_sum += table.deadline_sum;
@@ -58,6 +60,8 @@ impl Db<'_> {
             hits: sum.hits + shard.counters.hits,
             misses: sum.misses + shard.counters.misses,
             expired: sum.expired + shard.counters.expired,
+            expired_fields: sum.expired_fields + shard.counters.expired_fields,
+            fields_swept: sum.fields_swept + shard.counters.fields_swept,
             changes: sum.changes + shard.counters.changes,
         })
     }

@@ -17,6 +17,8 @@ impl Error {
     pub const NOT_A_FLOAT: Self = Self::fixed("ERR value is not a valid float");
     pub const NEGATIVE: Self = Self::fixed("ERR value is out of range, must be positive");
     pub const OVERFLOW: Self = Self::fixed("ERR increment or decrement would overflow");
+    pub const NOT_FINITE: Self = Self::fixed("ERR increment would produce NaN or Infinity");
+    pub const NO_KEYS: Self = Self::fixed("ERR numkeys should be greater than 0");
     pub const NO_SUCH_KEY: Self = Self::fixed("ERR no such key");
 
     pub const fn fixed(text: &'static str) -> Self {

@@ -226,10 +226,18 @@ impl<L: Layout> Dict<L> {
     #[inline]
     pub fn earliest_deadline(&self) -> Option<i64> {
         match &self.form {
-            Form::Packed(_) if self.label() == Label::Listpack => None,
-            Form::Packed(packed) => packed.iter().next().and_then(L::deadline),
+            Form::Packed(packed) => Self::earliest_packed_deadline(&packed.bytes),
             Form::Table(table) => table.earliest_deadline(),
         }
+    }
+
+    /// The `earliest_deadline` of the dictionary whose packed form is `bytes`.
+    #[inline]
+    pub fn earliest_packed_deadline(bytes: &[u8]) -> Option<i64> {
+        if mark_of(bytes) == Label::Listpack as u8 {
+            return None;
+        }
+        packed::Iter::over(bytes).next().and_then(L::deadline)
     }
 
     /// Removes entries whose deadline is before `now`, showing each to `visit`, and stops soon

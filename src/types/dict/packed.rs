@@ -45,6 +45,16 @@ struct Columns<'a> {
     tags: &'a [u8],
 }
 
+impl<'a> Columns<'a> {
+    #[inline]
+    fn of(bytes: &'a [u8]) -> Self {
+        let (header, start) = if bytes.is_empty() { (0, 0) } else { varint::read(bytes) };
+        let count = header >> MARK_BITS;
+        let (sizes, tags) = bytes[bytes.len() - 2 * count..].split_at(count);
+        Self { start, sizes, tags }
+    }
+}
+
 /// Needs no secret seed: keys chosen to collide only make the search a walk.
 #[inline]
 fn tag_of(key: &[u8]) -> u8 {
@@ -105,11 +115,7 @@ pub fn reshape(bytes: &mut Vec<u8>, range: Range<usize>, len: usize) -> &mut [u8
 impl Packed {
     #[inline]
     fn columns(&self) -> Columns<'_> {
-        let (header, start) =
-            if self.bytes.is_empty() { (0, 0) } else { varint::read(&self.bytes) };
-        let count = header >> MARK_BITS;
-        let (sizes, tags) = self.bytes[self.bytes.len() - 2 * count..].split_at(count);
-        Columns { start, sizes, tags }
+        Columns::of(&self.bytes)
     }
 
     #[inline]
@@ -156,8 +162,7 @@ impl Packed {
     }
 
     pub fn iter(&self) -> Iter<'_> {
-        let Columns { start, sizes, .. } = self.columns();
-        Iter { bytes: &self.bytes, offset: start, sizes: sizes.iter() }
+        Iter::over(&self.bytes)
     }
 
     /// Puts the concatenation of `parts`, whose key is `key`, before the entry at `at`.
@@ -223,6 +228,15 @@ pub struct Iter<'a> {
     bytes: &'a [u8],
     offset: usize,
     sizes: std::slice::Iter<'a, u8>,
+}
+
+impl<'a> Iter<'a> {
+    /// The entries of the list whose buffer is `bytes`.
+    #[inline]
+    pub fn over(bytes: &'a [u8]) -> Self {
+        let Columns { start, sizes, .. } = Columns::of(bytes);
+        Self { bytes, offset: start, sizes: sizes.iter() }
+    }
 }
 
 impl<'a> Iterator for Iter<'a> {

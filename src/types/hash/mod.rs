@@ -136,6 +136,12 @@ impl Hash {
         self.0.earliest_deadline()
     }
 
+    /// The `earliest_deadline` of the hash whose packed form is `bytes`.
+    #[inline]
+    pub fn earliest_packed_deadline(bytes: &[u8]) -> Option<i64> {
+        Dict::<Fields>::earliest_packed_deadline(bytes)
+    }
+
     /// Removes fields that have expired by `now`, showing each name to `visit`, and stops soon
     /// after looking at `effort` fields. Returns how many it looked at.
     pub fn expire(&mut self, now: i64, effort: usize, mut visit: impl FnMut(&[u8])) -> usize {

@@ -148,6 +148,13 @@ impl<'a> Args<'a> {
         Ok(taken)
     }
 
+    /// The remaining arguments, as cursors over `size` of them each, and fewer in the last.
+    #[inline]
+    pub fn batches(&self, size: usize) -> impl Iterator<Item = Self> + use<'a> {
+        let buffer = self.buffer;
+        self.spans[self.next..].chunks(size).map(move |spans| Self::new(buffer, spans))
+    }
+
     /// The remaining arguments, two at a time. An odd last one is left out.
     #[inline]
     pub fn pairs(&self) -> impl ExactSizeIterator<Item = (&'a [u8], &'a [u8])> + Clone + use<'a> {

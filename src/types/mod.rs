@@ -15,6 +15,8 @@ pub mod sorted_set;
 pub mod string;
 pub mod varint;
 
+pub use dict::BATCH;
+
 /// What the keyspace needs from a value of any type.
 ///
 /// A small value is stored inside its key's record as the bytes that `packed` returns. To use it,

@@ -4,6 +4,7 @@ use crate::commands::prelude::*;
 use crate::commands::sampling::{Population, Sample};
 use crate::commands::scan::{Page, ScanOptions, Scanned, parse_cursor};
 use crate::keyspace::Db;
+use crate::types::BATCH;
 use crate::types::hash::{Field, Hash};
 
 const READS: &[KeySpec] = &[KeySpec::at(1, &[RO, Access])];
@@ -90,10 +91,12 @@ fn hstrlen(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
 /// `HMGET key field [field ...]`
 fn hmget(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let hash = cx.db.read(args.bytes()?).expire_fields(args.clone()).into_ref::<Hash>()?;
-    hash.inspect(|hash| hash.prefetch(args.clone()));
     cx.reply.array(args.len());
-    for name in args {
-        cx.reply.bulk_or_null(hash.and_then(|hash| hash.get(name)).map(|field| field.value));
+    for names in args.batches(BATCH) {
+        hash.inspect(|hash| hash.prefetch(names.clone()));
+        for name in names {
+            cx.reply.bulk_or_null(hash.and_then(|hash| hash.get(name)).map(|field| field.value));
+        }
     }
     Ok(())
 }

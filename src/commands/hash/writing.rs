@@ -4,8 +4,8 @@ use super::options::parse_fields;
 use super::{HDEL, HSET, limits};
 use crate::commands::prelude::*;
 use crate::resp::{LongDouble, parse_int};
-use crate::types::PackLimits;
 use crate::types::hash::{Deadline, Hash};
+use crate::types::{BATCH, PackLimits};
 
 pub const COMMANDS: &[Command] = &[
     Command::new("hset", AtLeast(4), &[Write, DenyOom, Fast], hset)
@@ -65,8 +65,11 @@ pub fn set_pairs(
     limits: PackLimits,
 ) -> usize {
     hash.expect(pairs.pairs().len(), limits);
-    hash.prefetch(pairs.pairs().map(|(name, _)| name));
-    pairs.pairs().filter(|(name, value)| hash.slot(name).set(value, deadline, limits)).count()
+    let set_batch = |batch: Args<'_>| {
+        hash.prefetch(batch.pairs().map(|(name, _)| name));
+        batch.pairs().filter(|(name, value)| hash.slot(name).set(value, deadline, limits)).count()
+    };
+    pairs.batches(2 * BATCH).map(set_batch).sum()
 }
 
 /// `HSETNX key field value`
@@ -116,8 +119,11 @@ fn hincrbyfloat(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
 fn hdel(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let key = args.bytes()?;
     let removed = cx.db.get_mut::<Hash>(key)?.map_or(0, |hash| {
-        hash.prefetch(args.clone());
-        args.filter(|name| hash.slot(name).remove()).count()
+        let remove_batch = |names: Args<'_>| {
+            hash.prefetch(names.clone());
+            names.filter(|name| hash.slot(name).remove()).count()
+        };
+        args.batches(BATCH).map(remove_batch).sum()
     });
     if removed > 0 {
         cx.db.changed(key, HDEL);

@@ -6,6 +6,7 @@ use super::{limits, reply_member};
 use crate::commands::prelude::*;
 use crate::commands::sampling::{Population, Sample};
 use crate::commands::scan::{Page, ScanOptions, Scanned, parse_cursor};
+use crate::types::BATCH;
 use crate::types::set::{Member, Set};
 
 const READS: &[KeySpec] = &[KeySpec::at(1, &[RO, Access])];
@@ -74,8 +75,7 @@ fn sadd(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
 fn add(cx: &mut Context<'_>, key: &[u8], members: Args<'_>) -> Result<usize> {
     let (set, limits) = (cx.db.get_or_create::<Set>(key)?, limits(cx.settings));
     set.expect(members.peek().unwrap_or_default(), members.len(), limits);
-    set.prefetch(members.clone());
-    let added = members.filter(|&member| set.insert(member, limits)).count();
+    let added = count_changes(set, members, |set, member| set.insert(member, limits));
     if added > 0 {
         cx.db.changed(key, SADD);
     }
@@ -92,14 +92,28 @@ fn srem(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
 /// Returns how many of the members were there.
 #[inline]
 fn remove(cx: &mut Context<'_>, key: &[u8], members: Args<'_>) -> Result<usize> {
-    let removed = cx.db.get_mut::<Set>(key)?.map_or(0, |set| {
-        set.prefetch(members.clone());
-        members.filter(|&member| set.remove(member)).count()
-    });
+    let removed = cx
+        .db
+        .get_mut::<Set>(key)?
+        .map_or(0, |set| count_changes(set, members, |set, member| set.remove(member)));
     if removed > 0 {
         cx.db.changed(key, SREM);
     }
     Ok(removed)
+}
+
+/// Applies `change` to each member, and counts the times that it returns true.
+#[inline]
+fn count_changes(
+    set: &mut Set,
+    members: Args<'_>,
+    change: impl Fn(&mut Set, &[u8]) -> bool,
+) -> usize {
+    let change_batch = |members: Args<'_>| {
+        set.prefetch(members.clone());
+        members.filter(|member| change(set, member)).count()
+    };
+    members.batches(BATCH).map(change_batch).sum()
 }
 
 /// `SMOVE source destination member`
@@ -165,9 +179,11 @@ fn sismember(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
 /// `SMISMEMBER key member [member ...]`
 fn smismember(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let set = cx.db.get::<Set>(args.bytes()?)?;
-    set.inspect(|set| set.prefetch(args.clone()));
     cx.reply.array(args.len());
-    args.for_each(|member| cx.reply.bit(set.is_some_and(|set| set.contains(member))));
+    for members in args.batches(BATCH) {
+        set.inspect(|set| set.prefetch(members.clone()));
+        members.for_each(|member| cx.reply.bit(set.is_some_and(|set| set.contains(member))));
+    }
     Ok(())
 }
 

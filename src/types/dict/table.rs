@@ -42,12 +42,6 @@ impl<L: Layout> Entries for Keys<'_, L> {
     }
 }
 
-/// Finds a handle that is known to be in the index.
-fn locate<L: Layout>(index: &Index, arena: &Arena, handle: Handle) -> Place {
-    let hash = Keys::<L>(arena, PhantomData).hash_of(handle);
-    Place { hash, found: index.find(hash, |other| other == handle) }
-}
-
 impl<L: Layout> Table<L> {
     pub fn len(&self) -> usize {
         self.index.len()
@@ -64,7 +58,8 @@ impl<L: Layout> Table<L> {
     }
 
     pub fn locate(&self, handle: Handle) -> Place {
-        locate::<L>(&self.index, &self.arena, handle)
+        let hash = Keys(&self.arena, self.layout).hash_of(handle);
+        Place { hash, found: self.index.find(hash, |other| other == handle) }
     }
 
     #[inline]
@@ -77,8 +72,9 @@ impl<L: Layout> Table<L> {
         self.entry(self.find(key))
     }
 
+    #[inline]
     pub fn prefetch<'k>(&self, keys: impl Iterator<Item = &'k [u8]>) {
-        if self.len() < MIN_ENTRIES_TO_PREFETCH {
+        if self.len() < MIN_ENTRIES_TO_PREFETCH || keys.size_hint().1 == Some(1) {
             return;
         }
         let (mut hashes, mut count) = ([HashCode::default(); super::BATCH], 0);
@@ -143,11 +139,17 @@ impl<L: Layout> Table<L> {
     }
 
     fn free(&mut self, handle: Handle) {
-        let index = &mut self.index;
+        // The index is updated afterwards, by when the buckets of moved entries have been loaded.
+        let mut moves = Vec::new();
         self.arena.remove(handle, |arena, old, new| {
-            let found = locate::<L>(index, arena, old).found;
-            index.replace(found.expect("every entry is in the index"), new);
+            let hash = Keys(arena, self.layout).hash_of(old);
+            self.index.prefetch(hash);
+            moves.push((hash, old, new));
         });
+        for (hash, old, new) in moves {
+            let found = self.index.find(hash, |handle| handle == old);
+            self.index.replace(found.expect("every entry is in the index"), new);
+        }
     }
 
     pub fn earliest_deadline(&self) -> Option<i64> {
@@ -175,7 +177,7 @@ impl<L: Layout> Table<L> {
                         && keys.hash_of(handle) == hash
                 };
                 let place = Place { hash, found: self.index.find(hash, is_it) };
-                self.entry(place).map(&mut visit);
+                self.entry(place).inspect(|entry| visit(entry));
                 self.remove(place);
             }
         }

@@ -15,3 +15,9 @@ pub mod client;
 pub mod hub;
 
 pub mod commands;
+
+pub mod engine;
+
+pub mod net;
+
+pub mod server;

@@ -73,7 +73,7 @@ pub(super) fn enqueue(cx: &mut Context<'_>, command: &Command, args: &Args<'_>, 
 /// Runs again the commands that wait on keys that have changed, and then those that wait on keys
 /// that these changed. In a step that lacks a shard, that is left for the hub's next due time.
 pub fn serve_ready_keys(cx: &mut Context<'_>) {
-    if !cx.db.holds_every_shard() || cx.hub().pause.is_some() {
+    if !cx.db.holds_every_shard() {
         return;
     }
     while let Some((db, key)) = cx.hub().waiters.next_ready_key() {

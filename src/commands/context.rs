@@ -12,6 +12,8 @@ use crate::resp::{Error, Protocol, Replies};
 pub enum Caller<'a> {
     Shared(&'a Client),
     Exclusive(&'a mut Client),
+    /// A chore, which runs no handler under this context.
+    Server,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +50,7 @@ impl Context<'_> {
         match &self.caller {
             Caller::Shared(client) => client,
             Caller::Exclusive(client) => client,
+            Caller::Server => unreachable!("every handler has a caller"),
         }
     }
 
@@ -88,6 +91,7 @@ impl Context<'_> {
             caller: match &mut self.caller {
                 Caller::Shared(client) => Caller::Shared(client),
                 Caller::Exclusive(client) => Caller::Exclusive(client),
+                Caller::Server => Caller::Server,
             },
             hub: self.hub.as_deref_mut(),
             nesting: self.nesting,
@@ -102,7 +106,7 @@ impl Caller<'_> {
     fn exclusive(&mut self) -> &mut Client {
         match self {
             Self::Exclusive(client) => client,
-            Self::Shared(_) => unreachable!("the command's reach includes the client"),
+            _ => unreachable!("the command's reach includes the client"),
         }
     }
 }

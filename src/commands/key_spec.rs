@@ -3,6 +3,7 @@
 use std::iter::StepBy;
 use std::ops::Range;
 
+use super::Command;
 use crate::resp::{Args, parse_int};
 
 /// What a command does with a key, in the order in which `COMMAND INFO` lists them.
@@ -127,5 +128,29 @@ impl KeySpec {
             Find::Unknown => return none,
         };
         (first <= end && end <= total).then(|| (first..end).step_by(step))
+    }
+}
+
+impl Command {
+    /// The key of a command that always has just one, as most do.
+    #[inline]
+    pub fn sole_key<'a>(&self, args: &Args<'a>) -> Option<&'a [u8]> {
+        match self.key_specs {
+            [KeySpec { begin: Begin::Index(index), find: Find::Range { last: 0, .. }, flags }]
+                if !flags.has(KeyFlag::NotKey) =>
+            {
+                args.get(*index)
+            }
+            _ => None,
+        }
+    }
+
+    /// Visits the keys that the row can find. Returns false if the request is malformed.
+    pub fn for_each_key<'a>(&self, args: &Args<'a>, mut visit: impl FnMut(&'a [u8])) -> bool {
+        self.key_specs.iter().filter(|spec| !spec.flags.has(KeyFlag::NotKey)).all(|spec| {
+            let keys =
+                spec.positions(args).map(|positions| positions.filter_map(|at| args.get(at)));
+            keys.map(|keys| keys.for_each(&mut visit)).is_some()
+        })
     }
 }

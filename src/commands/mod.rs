@@ -29,7 +29,7 @@ pub use key_spec::{Begin, Find, KeyFlag, KeyFlags, KeySpec};
 pub use keys::encoding_of;
 pub use row::{Arity, Category, Command, Family, Flag, Fold, Group, Handler, Reach};
 pub use serve::{Served, serve};
-pub use server::{REDIS_VERSION, Server};
+pub use server::{Notice, REDIS_VERSION, Server};
 pub use table::CommandTable;
 
 /// What a file of commands needs.

@@ -64,6 +64,9 @@ fn check(
     if !command.arity.allows(args.total()) {
         return Err(Error::arity(command.name));
     }
+    if command.is(Flag::DenyOom) && cx.server.is_out_of_room() {
+        return Err(Error::fixed("OOM command not allowed when a shard has no room for keys."));
+    }
     if let Some(transaction) = &client.transaction {
         if command.is(Flag::NoMulti) {
             return Err(Error::fixed("ERR Command not allowed inside a transaction"));

@@ -1,14 +1,23 @@
 //! What every thread shares for the life of the process.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::Sender;
 use std::time::Instant;
 
 use super::CommandTable;
 use super::stats::Stats;
 use crate::client::Registry;
+use crate::config::Settings;
 
 /// The version of Redis that ringer answers as. Clients choose their commands by it.
 pub const REDIS_VERSION: &str = "8.8.0";
+
+/// What the main thread is told.
+pub enum Notice {
+    Shutdown,
+    NewSettings(Arc<Settings>),
+}
 
 pub struct Server {
     pub commands: CommandTable,
@@ -16,19 +25,34 @@ pub struct Server {
     pub stats: Stats,
     pub shard_count: usize,
     pub started: Instant,
-    stop: Sender<()>,
+    full_shards: AtomicUsize,
+    notices: Sender<Notice>,
 }
 
 impl Server {
-    /// `stop` hears when the server is asked to shut down.
-    pub fn new(commands: CommandTable, shard_count: usize, stop: Sender<()>) -> Self {
+    pub fn new(commands: CommandTable, shard_count: usize, notices: Sender<Notice>) -> Self {
         let stats = Stats::new(shard_count, commands.all().len());
         let (clients, started) = (Registry::default(), Instant::now());
-        Self { commands, clients, stats, shard_count, started, stop }
+        Self { commands, clients, stats, shard_count, started, full_shards: 0.into(), notices }
+    }
+
+    /// Whether commands that may take more memory must be refused.
+    #[inline]
+    pub fn is_out_of_room(&self) -> bool {
+        self.full_shards.load(Relaxed) > 0
+    }
+
+    /// Tells that a shard has become full, or has stopped being so.
+    pub fn report_full_shard(&self, is_full: bool) {
+        self.full_shards.fetch_add(if is_full { 1 } else { usize::MAX }, Relaxed);
     }
 
     pub fn request_shutdown(&self) {
+        self.notify(Notice::Shutdown);
+    }
+
+    pub fn notify(&self, notice: Notice) {
         // Nobody listens once the shutdown is under way.
-        self.stop.send(()).ok();
+        self.notices.send(notice).ok();
     }
 }

@@ -2,7 +2,7 @@
 
 use super::record::{Body, MAX_INLINE_VALUE, Part, Record};
 use super::shard::Loan;
-use super::{Event, Journal, Millis, Shard, Typed, Value, ValueType, dispose};
+use super::{Event, Journal, Millis, Shard, Typed, Value, ValueType};
 use crate::resp::{Error, Result};
 use crate::types::index::{Found, HashCode};
 use crate::types::string::{Str, StrRef};
@@ -159,7 +159,7 @@ impl<'a> Entry<'a> {
     #[inline]
     pub fn remove(self) -> bool {
         let Some(found) = self.found else { return false };
-        self.shard.tables[self.db].remove(self.hash, found).map(dispose::value);
+        self.shard.tables[self.db].discard(self.hash, found);
         true
     }
 

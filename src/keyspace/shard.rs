@@ -76,6 +76,11 @@ impl Shard {
         self.tables.iter().any(|table| table.records.is_nearly_full())
     }
 
+    /// How many writes there have ever been.
+    pub fn changes(&self) -> u64 {
+        self.counters.changes
+    }
+
     /// When `sweep` may first find something to do.
     pub fn sweep_due(&self) -> Millis {
         self.earliest_deadline.saturating_add(1)
@@ -167,7 +172,7 @@ impl Shard {
         self.watchers.raise(db, key);
         journal.change(db, key, Event::EXPIRED);
         self.counters.expired += 1;
-        table.remove(hash, found).map(dispose::value);
+        table.discard(hash, found);
     }
 
     /// Stores the value that was lent out, or removes its key if nothing is left of it.
@@ -191,7 +196,7 @@ impl Shard {
             // It stays pooled until well below the limit, lest it move on every write.
             let is_small = value.packed().is_some_and(|bytes| bytes.len() <= MAX_INLINE_VALUE / 2);
             if value.is_spent() {
-                return table.remove(hash, found).map_or((), dispose::value);
+                return table.discard(hash, found);
             } else if !is_small {
                 return;
             }
@@ -199,7 +204,7 @@ impl Shard {
         }
         let spare = &mut self.spares[value_type as usize];
         if spare.is_spent() {
-            table.remove(hash, found);
+            table.discard(hash, found);
             return *spare = value_type.empty_value();
         }
         if is_new {

@@ -186,7 +186,7 @@ mod tests {
         let (mut slabs, mut live) = (Slabs::default(), Vec::new());
         let mut random = fastrand::Rng::with_seed(1);
         for step in 0.. {
-            if step < 40_000 && random.u8(..3) > 0 || live.is_empty() && step < 40_000 {
+            if step < 40_000 && (random.u8(..3) > 0 || live.is_empty()) {
                 let (size, mark) = ([16, 52, 1024][random.usize(..3)], random.u8(..));
                 let handle = slabs.allocate(size);
                 slabs.slot_mut(handle).fill(mark);

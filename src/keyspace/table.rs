@@ -149,6 +149,13 @@ impl Table {
         value.map(|number| self.unpool(number))
     }
 
+    #[inline]
+    pub fn discard(&mut self, hash: HashCode, found: Found) {
+        if let Some(value) = self.remove(hash, found) {
+            dispose::value(value);
+        }
+    }
+
     pub fn pool(&mut self, value: Value) -> Part<'static> {
         self.pooled_bytes += value.heap_bytes();
         Part::Pooled(self.values.insert(value))

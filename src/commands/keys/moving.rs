@@ -68,7 +68,9 @@ fn copy(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     db.selected = target;
     let item = item.filter(|_| replace || !db.entry(to).exists());
     cx.reply.bit(item.is_some());
-    item.map(|item| db.store(to, item, Event::generic("copy_to")));
+    if let Some(item) = item {
+        db.store(to, item, Event::generic("copy_to"));
+    }
     Ok(())
 }
 

@@ -1,0 +1,197 @@
+//! Runs requests from many cores as if on one thread. Nothing here knows of sockets.
+//!
+//! ```text
+//!            plan                ticket               scatter step          joint step
+//! sessions ─▶ turn ─▶ desk ─▶ ring of each ─▶ each shard runs its batch ─▶ last to arrive ─┐
+//!                             station used                                 runs the rest   │
+//! sessions ◀─ replies, gathered in order ◀─ mailbox of the turn's own core ◀───────────────┘
+//! ```
+
+mod clock;
+mod joint;
+mod lookahead;
+mod mailbox;
+mod order;
+mod plan;
+mod resident;
+mod scatter;
+mod session;
+mod station_set;
+mod turn;
+mod worker;
+
+/// What the model checker replaces.
+mod sync {
+    pub use std::sync::Mutex;
+
+    #[inline]
+    pub fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+        mutex.lock().expect("a panic ends the process")
+    }
+}
+
+use std::cell::RefCell;
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use crossbeam_utils::CachePadded;
+use rustix::event::{EventfdFlags, eventfd};
+
+pub use clock::wall_clock;
+pub use joint::Sessions;
+use mailbox::Mailbox;
+use order::Order;
+use resident::{Resident, ShardResident};
+pub use session::Session;
+pub use turn::Turn;
+use turn::{Chores, Rules};
+use worker::Worker;
+
+use crate::client::Client;
+use crate::commands::Server;
+use crate::commands::stats::Traffic;
+use crate::config::Settings;
+use crate::hub::{Delivery, Hub, Marks};
+use crate::keyspace::Millis;
+use crate::types::index::NEVER;
+
+/// How many turns of requests a core may have unfinished, besides one of chores.
+pub const MAX_TURNS_PER_CORE: usize = 4;
+
+pub enum Mail {
+    /// One of this core's turns has run. Its replies may still need to be gathered.
+    Finished(Box<Turn>),
+    /// Sessions that come back ahead of their turn, which a long script is holding up.
+    Sessions(Sessions),
+    Deliveries(Vec<Delivery>),
+    /// Stations have work that nobody is doing: call `Engine::help`.
+    Help,
+    /// A connection for this core to take on.
+    Adopt(OwnedFd, Box<Session>),
+    Settings(Arc<Settings>),
+    Stop,
+}
+
+struct CoreAddress {
+    mailbox: Mailbox<Mail>,
+    /// An eventfd, written when mail comes for a sleeping core.
+    bell: OwnedFd,
+}
+
+pub struct Engine {
+    pub server: Arc<Server>,
+    first_settings: Arc<Settings>,
+    order: Order<Box<Turn>>,
+    marks: Arc<Marks>,
+    cores: Box<[CachePadded<CoreAddress>]>,
+    /// When each station will next have chores. Whichever core learns of such a time sets its
+    /// alarm for it, so a core with no clients never wakes.
+    due: Box<[CachePadded<AtomicI64>]>,
+}
+
+impl Engine {
+    /// An engine with as many cores as the server has shards.
+    pub fn new(server: Arc<Server>, settings: Arc<Settings>) -> io::Result<Self> {
+        let (count, marks) = (server.shard_count, Arc::<Marks>::default());
+        let hub = Box::new(Hub::new(Arc::clone(&settings), Arc::clone(&marks)));
+        let rules = Rules::of(&server, &hub, &marks, 0);
+        let shards = (0..count).map(|_| Resident::Shard(ShardResident::new(settings.databases)));
+        let residents = shards.chain([Resident::Hub(hub)]).collect();
+        // Enough for a core's own turn and about three of others'.
+        let patience = 4 * (count + 1);
+        let address = |_| {
+            let bell = eventfd(0, EventfdFlags::CLOEXEC | EventfdFlags::NONBLOCK)?;
+            Ok(CachePadded::new(CoreAddress { mailbox: Mailbox::default(), bell }))
+        };
+        Ok(Self {
+            order: Order::new(residents, rules, count * (MAX_TURNS_PER_CORE + 1), patience),
+            cores: (0..count).map(address).collect::<io::Result<_>>()?,
+            due: (0..=count).map(|_| AtomicI64::new(NEVER).into()).collect(),
+            first_settings: settings,
+            marks,
+            server,
+        })
+    }
+
+    /// The settings at start-up. Later ones come by mail.
+    pub fn first_settings(&self) -> Arc<Settings> {
+        Arc::clone(&self.first_settings)
+    }
+
+    pub fn new_turn(&self, core: usize) -> Box<Turn> {
+        Box::new(Turn::new(core, self.cores.len(), self.first_settings()))
+    }
+
+    /// Starts a turn, which comes back as mail. If this thread has to run a long script meanwhile,
+    /// it calls `pump` now and then for one round of its loop.
+    pub fn submit(&self, mut turn: Box<Turn>, pump: &mut dyn FnMut()) {
+        turn.due = NEVER;
+        turn.plan(&self.server.commands);
+        let core = turn.owner;
+        self.server.stats.cores[core].count(Traffic::Turns, 1);
+        self.order.submit(turn, &mut Worker { engine: self, core, pump: RefCell::new(pump) });
+    }
+
+    pub fn help(&self, core: usize, pump: &mut dyn FnMut()) {
+        self.order.help(&mut Worker { engine: self, core, pump: RefCell::new(pump) });
+    }
+
+    /// Fills a turn with the chores that are due, and returns when the remaining ones will be.
+    pub fn claim_chores(&self, turn: &mut Turn, now: Millis, departed: Vec<Client>) -> Millis {
+        let (mut chores, mut later) = (Chores { departed, ..Chores::default() }, NEVER);
+        for (station, due) in self.due.iter().enumerate() {
+            // The turn's visit sets the time anew. Until then other cores leave the station be.
+            match due.fetch_update(Relaxed, Relaxed, |due| (due <= now).then_some(NEVER)) {
+                Ok(_) if station == turn.hub_station() => chores.wake_hub = true,
+                Ok(_) => chores.sweep.insert(station),
+                Err(due) => later = later.min(due),
+            }
+        }
+        turn.chores = Some(chores);
+        later
+    }
+
+    pub fn post(&self, core: usize, mail: Mail) {
+        let CoreAddress { mailbox, bell } = &*self.cores[core];
+        if mailbox.post(mail) {
+            rustix::io::write(bell, &1u64.to_ne_bytes()).expect("an eventfd counts this far");
+        }
+    }
+
+    pub fn broadcast(&self, mail: impl Fn() -> Mail) {
+        (0..self.cores.len()).for_each(|core| self.post(core, mail()));
+    }
+
+    /// Sends each delivery to the core that has its client's connection.
+    pub fn deliver(&self, deliveries: impl Iterator<Item = Delivery>) {
+        let mut by_core: Vec<Vec<Delivery>> = self.cores.iter().map(|_| Vec::new()).collect();
+        deliveries.for_each(|delivery| by_core[delivery.card.core.load(Relaxed)].push(delivery));
+        let sacks = by_core.into_iter().enumerate().filter(|(_, sack)| !sack.is_empty());
+        sacks.for_each(|(core, sack)| self.post(core, Mail::Deliveries(sack)));
+    }
+
+    /// Exchanges the empty `tray` for the core's mail.
+    pub fn collect(&self, core: usize, tray: &mut Vec<Mail>) {
+        self.cores[core].mailbox.collect(tray);
+    }
+
+    /// Returns whether the core may sleep until its bell is written. It must then `collect`.
+    pub fn try_to_sleep(&self, core: usize) -> bool {
+        self.cores[core].mailbox.try_to_sleep()
+    }
+
+    pub fn bell(&self, core: usize) -> BorrowedFd<'_> {
+        self.cores[core].bell.as_fd()
+    }
+
+    #[inline]
+    fn publish_due(&self, station: usize, due: Millis) -> Millis {
+        // It seldom changes, and a mere read leaves the cache line shared.
+        if self.due[station].load(Relaxed) != due {
+            self.due[station].store(due, Relaxed);
+        }
+        due
+    }
+}

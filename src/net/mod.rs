@@ -1,0 +1,14 @@
+//! Sockets, and the loop that each core runs over them.
+//!
+//! Only `uring` and `listeners` make system calls. A `Connection` is handed bytes and the time.
+
+mod admission;
+mod connection;
+mod connections;
+mod event_loop;
+mod listeners;
+mod outgoing;
+mod uring;
+
+pub use event_loop::EventLoop;
+pub use listeners::{ListenError, Listeners};

@@ -1,0 +1,49 @@
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+
+use super::*;
+
+const PATIENT: Option<Duration> = Some(Duration::from_secs(60));
+
+/// More bytes than the receive buffers hold, in short and vectored sends.
+#[test]
+fn bytes_arrive_whole_and_in_order() {
+    let (mut ring, (near, far)) = (Ring::new().unwrap(), UnixStream::pair().unwrap());
+    let big: Vec<u8> = (0..5_000_000u32).map(|number| (number % 251) as u8).collect();
+    let mut outgoing = Box::<Outgoing>::default();
+    outgoing.replies.bulk_shared(big.clone().into());
+    outgoing.replies.bulk(&big);
+    let expected = outgoing.replies.pieces(0).collect::<Vec<_>>().concat();
+    let (mut received, mut unsent, mut is_receiving) = (Vec::new(), Some(outgoing), false);
+    while received.len() < expected.len() {
+        if let Some(outgoing) = unsent.take() {
+            ring.send(near.as_raw_fd(), outgoing);
+        }
+        if !std::mem::replace(&mut is_receiving, true) {
+            ring.receive(far.as_raw_fd());
+        }
+        ring.exchange(PATIENT, |event| match event {
+            Event::Received(_, bytes) => received.extend_from_slice(bytes),
+            Event::ReceiveEnded { peer_finished: false, .. } => is_receiving = false,
+            Event::Sent(_, outgoing, Ok(_)) => unsent = Some(outgoing).filter(|it| it.unsent() > 0),
+            _ => panic!("nothing else happens here"),
+        });
+    }
+    assert!(received == expected);
+}
+
+/// More operations than either queue holds.
+#[test]
+fn every_cancelled_operation_reports_its_end() {
+    const RECEIVES: usize = 3000;
+    let (mut ring, (near, _far)) = (Ring::new().unwrap(), UnixStream::pair().unwrap());
+    (0..RECEIVES).for_each(|_| ring.receive(near.as_raw_fd()));
+    ring.stop_all(near.as_raw_fd());
+    let mut ended = 0;
+    while ended < RECEIVES {
+        ring.exchange(PATIENT, |event| {
+            assert!(matches!(event, Event::ReceiveEnded { peer_finished: false, .. }));
+            ended += 1;
+        });
+    }
+}

@@ -1,0 +1,120 @@
+//! Start-up and shutdown. The main thread only waits for signals; the loops do all the serving.
+
+mod cpus;
+mod descriptors;
+mod logging;
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::thread;
+use std::time::Duration;
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use tracing::info;
+
+use crate::commands::{self, CommandTable, Notice, Server};
+use crate::config::{self, LoadError, Settings};
+use crate::engine::{Engine, Mail};
+use crate::net::{EventLoop, ListenError, Listeners};
+use cpus::Cpus;
+
+/// How long a shutdown waits for clients to take the replies that they are owed.
+const GRACE: Duration = Duration::from_secs(1);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Settings(#[from] LoadError),
+    #[error(transparent)]
+    Listen(#[from] ListenError),
+    #[error("cannot write {0}: {1}")]
+    File(PathBuf, io::Error),
+    #[error(
+        "cannot set up io_uring: {0}. ringer needs Linux 6.1 or later, io_uring allowed (Docker's \
+         default seccomp profile forbids it), and 64 KB of locked memory for each shard"
+    )]
+    Uring(io::Error),
+    #[error("the limit on open files, {0}, leaves no room for clients")]
+    Descriptors(u64),
+    #[error(transparent)]
+    System(#[from] io::Error),
+}
+
+/// Every command that the server has.
+pub fn command_table() -> CommandTable {
+    CommandTable::new(commands::FAMILIES)
+}
+
+/// Serves until asked to stop.
+pub fn run() -> Result<(), StartError> {
+    let mut settings = config::from_command_line()?;
+    let log = logging::start(&settings)?;
+    let cpus = Cpus::for_shards(settings.shards);
+    descriptors::make_room_for_clients(&mut settings, cpus.shard_count)?;
+    let settings = Arc::new(settings);
+
+    let (notify, notices) = channel();
+    forward_signals(notify.clone())?;
+    let listeners = Listeners::open(&settings)?;
+    let server = Arc::new(Server::new(command_table(), cpus.shard_count, notify));
+    let engine = Arc::new(Engine::new(server, Arc::clone(&settings))?);
+    let loops_ended = start_loops(&engine, &cpus, &listeners)?;
+    write_pid_file(&settings)?;
+    info!("ringer {} with {cpus}", env!("CARGO_PKG_VERSION"));
+    info!("Ready to accept connections on {}", listeners.addresses.join(", "));
+
+    while let Ok(Notice::NewSettings(settings)) = notices.recv() {
+        log.follow(&settings);
+    }
+    info!("Shutting down");
+    listeners.close();
+    engine.broadcast(|| Mail::Stop);
+    loops_ended.recv_timeout(GRACE).ok();
+    for path in settings.pidfile.iter().chain(&settings.unixsocket) {
+        std::fs::remove_file(path).ok();
+    }
+    // The system frees a large dataset much faster than its destructors would.
+    std::mem::forget(engine);
+    Ok(())
+}
+
+/// Returns a channel that closes when every loop has ended.
+fn start_loops(
+    engine: &Arc<Engine>,
+    cpus: &Cpus,
+    listeners: &Listeners,
+) -> Result<Receiver<io::Result<()>>, StartError> {
+    let (report, reports) = channel();
+    for core in 0..cpus.shard_count {
+        let (engine, report, cpu) = (Arc::clone(engine), report.clone(), cpus.for_core(core));
+        let listeners = if core == 0 { listeners.descriptors() } else { Vec::new() };
+        thread::Builder::new().name(format!("core-{core}")).spawn(move || {
+            cpu.map(core_affinity::set_for_current);
+            match EventLoop::new(&engine, core, listeners) {
+                Ok(mut event_loop) => report.send(Ok(())).map(|()| event_loop.run()),
+                Err(error) => report.send(Err(error)),
+            }
+        })?;
+    }
+    reports.iter().take(cpus.shard_count).collect::<io::Result<()>>().map_err(StartError::Uring)?;
+    Ok(reports)
+}
+
+/// A hang-up is ignored, as in Redis, so that closing a terminal loses no data.
+fn forward_signals(notify: Sender<Notice>) -> io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    thread::Builder::new().name("signals".into()).spawn(move || {
+        let stops = signals.forever().filter(|&signal| signal != SIGHUP);
+        stops.map(|_| Notice::Shutdown).try_for_each(|notice| notify.send(notice))
+    })?;
+    Ok(())
+}
+
+fn write_pid_file(settings: &Settings) -> Result<(), StartError> {
+    let Some(path) = &settings.pidfile else { return Ok(()) };
+    let written = std::fs::write(path, format!("{}\n", std::process::id()));
+    written.map_err(|error| StartError::File(path.clone(), error))
+}

@@ -20,4 +20,6 @@ pub mod engine;
 
 pub mod net;
 
+pub mod admin;
+
 pub mod server;

@@ -135,6 +135,11 @@ impl Card {
         self.status.store(status.bits(), Relaxed);
     }
 
+    /// The memory held for the client.
+    pub fn memory(&self) -> usize {
+        size_of::<Self>() + self.buffer_bytes.load(Relaxed) + self.queued_bytes.load(Relaxed)
+    }
+
     #[inline]
     pub fn protocol(&self) -> Protocol {
         if self.status().contains(Status::RESP3) { Protocol::Resp3 } else { Protocol::Resp2 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::timing::{self, Sample};
 use super::{Caller, Command, Context, Flag};
 use crate::resp::Args;
 
@@ -23,11 +24,13 @@ pub fn call(cx: &mut Context<'_>, command: &'static Command, args: &Args<'_>) ->
         return call_with_new_settings(cx, command, args);
     }
     let stats = &cx.stats.commands[command.number];
-    let sample = sample_weight(cx, command, args).map(|weight| (weight, Instant::now()));
+    let sample =
+        sample_weight(cx, command, args).map(|weight| (weight, cx.reply.len(), Instant::now()));
     let succeeded = call_piece(cx, command, args);
     stats.calls.add(cx.wait.is_none().into());
-    if let Some((weight, start)) = sample {
-        stats.nanoseconds.add(start.elapsed().as_nanos() as u64 * weight);
+    if let Some((weight, replied, start)) = sample {
+        let (duration, reply_bytes) = (start.elapsed(), cx.reply.len().saturating_sub(replied));
+        timing::record(cx, command, args, Sample { duration, weight, reply_bytes });
     }
     if cx.db.journal.enabled {
         publish_notes(cx);
@@ -78,7 +81,8 @@ fn sample_weight(cx: &Context<'_>, command: &Command, args: &Args<'_>) -> Option
     let is_quick = (command.is(Flag::Fast) || command.is(Flag::Brief))
         && args.total() <= SMALL_CALL_ARGUMENTS
         && args.extent() <= SMALL_CALL_BYTES;
-    if is_quick && calls >= ALWAYS_TIMED_CALLS && !cx.settings.times_every_command() {
+    let times_all = cx.settings.times_every_command() || cx.server.timings.hot_keys.is_tracking();
+    if is_quick && calls >= ALWAYS_TIMED_CALLS && !times_all {
         calls.is_multiple_of(SAMPLE_ONE_IN).then_some(SAMPLE_ONE_IN)
     } else {
         Some(1)

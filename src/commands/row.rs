@@ -1,7 +1,7 @@
 //! A command described as data. Dispatch, routing and `COMMAND` all read this one row.
 
 use super::{Context, KeySpec};
-use crate::resp::{Args, Result};
+use crate::resp::{Args, Replies, Result};
 
 /// Runs with the cursor after the command's name, and after its subcommand's. If it fails, what it
 /// has replied so far is taken back.
@@ -63,6 +63,7 @@ pub enum Category {
     Set,
     SortedSet,
     List,
+    Admin,
     Dangerous,
     Connection,
 }
@@ -240,15 +241,18 @@ impl Command {
 }
 
 fn help(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
-    let Some(container) = args.get(0).and_then(|name| cx.server.commands.named(name)) else {
-        return Ok(());
-    };
-    let name = container.name.to_uppercase();
-    cx.reply.array(1 + 2 * container.subcommands.len());
-    cx.reply.status(format!("{name} <subcommand> [<arg> [value] [opt] ...]. Subcommands are:"));
-    for row in container.subcommands {
-        cx.reply.status(format!("{} {}", row.own_name().to_uppercase(), row.syntax).trim_end());
-        cx.reply.status(format!("    {}", row.summary));
+    if let Some(container) = args.get(0).and_then(|name| cx.server.commands.named(name)) {
+        write_help(cx.reply, container.name, container.subcommands);
     }
     Ok(())
+}
+
+pub fn write_help(reply: &mut Replies, container: &str, subcommands: &[Command]) {
+    let name = container.to_uppercase();
+    reply.array(1 + 2 * subcommands.len());
+    reply.status(format!("{name} <subcommand> [<arg> [value] [opt] ...]. Subcommands are:"));
+    for row in subcommands {
+        reply.status(format!("{} {}", row.own_name().to_uppercase(), row.syntax).trim_end());
+        reply.status(format!("    {}", row.summary));
+    }
 }

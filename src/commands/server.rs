@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use super::CommandTable;
 use super::stats::Stats;
+use super::timing::Timings;
 use crate::client::Registry;
 use crate::config::Settings;
 
@@ -23,6 +24,7 @@ pub struct Server {
     pub commands: CommandTable,
     pub clients: Registry,
     pub stats: Stats,
+    pub timings: Timings,
     pub shard_count: usize,
     pub started: Instant,
     full_shards: AtomicUsize,
@@ -33,7 +35,16 @@ impl Server {
     pub fn new(commands: CommandTable, shard_count: usize, notices: Sender<Notice>) -> Self {
         let stats = Stats::new(shard_count, commands.all().len());
         let (clients, started) = (Registry::default(), Instant::now());
-        Self { commands, clients, stats, shard_count, started, full_shards: 0.into(), notices }
+        Self {
+            commands,
+            clients,
+            stats,
+            timings: Timings::default(),
+            shard_count,
+            started,
+            full_shards: 0.into(),
+            notices,
+        }
     }
 
     /// Whether commands that may take more memory must be refused.

@@ -1,6 +1,6 @@
 //! Finds a request's row by name.
 
-use super::{Command, Family, Group};
+use super::{Command, Family, Group, unsupported};
 use crate::resp::{Args, Error};
 
 /// Roomy enough that nearly every name is found at the first try.
@@ -75,6 +75,9 @@ impl CommandTable {
         const QUOTED: usize = 128;
         fn clip(text: &[u8], room: usize) -> &[u8] {
             &text[..memchr::memchr(0, text).unwrap_or(text.len()).min(room)]
+        }
+        if let Some(refusal) = unsupported::refusal(args) {
+            return refusal;
         }
         let name = args.get(0).unwrap_or_default();
         if let Some((container, subcommand)) = self.named(name).zip(args.get(1)) {

@@ -18,6 +18,7 @@ mod watch;
 mod whole;
 
 pub use db::Db;
+pub use dispose::background_frees;
 pub use entry::{Entry, Item};
 pub use journal::{Event, Journal, Note};
 pub use shard::{Counters, Shard};

@@ -15,6 +15,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use tracing::info;
 
+use crate::admin;
 use crate::commands::{self, CommandTable, Notice, Server};
 use crate::config::{self, LoadError, Settings};
 use crate::engine::{Engine, Mail};
@@ -45,7 +46,7 @@ pub enum StartError {
 
 /// Every command that the server has.
 pub fn command_table() -> CommandTable {
-    CommandTable::new(commands::FAMILIES)
+    CommandTable::new(commands::FAMILIES.iter().chain(admin::FAMILIES))
 }
 
 /// Serves until asked to stop.

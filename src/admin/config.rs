@@ -1,0 +1,115 @@
+//! CONFIG.
+
+use std::fmt::Display;
+use std::sync::Arc;
+
+use super::{ALL_NODES, ALL_SUCCEED, OPERATOR, write_map};
+use crate::commands::prelude::*;
+use crate::config::{Change, Setting, Settings};
+use crate::resp::glob;
+
+pub const COMMANDS: &[Command] =
+    &[Command::container("config", SUBCOMMANDS).doc("2.0.0", "", "Reads and changes settings.")];
+
+const SUBCOMMANDS: &[Command] = &[
+    Command::new("get", AtLeast(3), OPERATOR, get).doc(
+        "2.0.0",
+        "parameter [parameter ...]",
+        "Reads the settings that match these names or patterns.",
+    ),
+    Command::new("set", AtLeast(4), OPERATOR, set)
+        .reach(Reach::Everything)
+        .tips(&[ALL_NODES, ALL_SUCCEED])
+        .doc(
+            "2.0.0",
+            "parameter value [parameter value ...]",
+            "Changes all these settings, or none.",
+        ),
+    Command::new("resetstat", Exactly(2), OPERATOR, resetstat)
+        .reach(Reach::Everything)
+        .tips(&[ALL_NODES, ALL_SUCCEED])
+        .doc("2.0.0", "", "Zeroes the counters that INFO reports."),
+    Command::help("5.0.0"),
+];
+
+/// `CONFIG GET parameter [parameter ...]`
+fn get(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
+    write_map(cx.reply, |map| {
+        for (name, setting) in Setting::by_name() {
+            // A name that is asked for in full comes back in the case it was sent in.
+            let label = args.clone().find_map(|asked| {
+                if asked.iter().any(|byte| b"*?[".contains(byte)) {
+                    glob::matches_ignoring_case(asked, name.as_bytes()).then_some(name.as_bytes())
+                } else {
+                    asked.eq_ignore_ascii_case(name.as_bytes()).then_some(asked)
+                }
+            });
+            if let Some(label) = label {
+                map.entry(label).bulk(setting.get(cx.settings));
+            }
+        }
+    });
+    Ok(())
+}
+
+/// `CONFIG SET parameter value [parameter value ...]`
+fn set(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
+    if !args.len().is_multiple_of(2) {
+        return Err(Error::SYNTAX);
+    }
+    let mut changes: Vec<(&str, &Setting, &[u8])> = Vec::new();
+    for (asked, value) in args.pairs() {
+        let (name, setting) = changeable(cx, asked)?;
+        if changes.iter().any(|change| change.0 == name) {
+            return Err(failed(asked, "duplicate parameter"));
+        }
+        changes.push((name, setting, value));
+    }
+    let mut settings = cx.settings.clone();
+    for (name, setting, value) in changes {
+        let value = str::from_utf8(value).map_err(|cause| failed(name, cause))?;
+        setting.set(&mut settings, value).map_err(|cause| failed(name, cause))?;
+    }
+    put_in_force(cx, settings)?;
+    cx.reply.ok();
+    Ok(())
+}
+
+fn changeable(cx: &Context<'_>, asked: &[u8]) -> Result<(&'static str, &'static Setting)> {
+    let unknown = "ERR Unknown option or number of arguments for CONFIG SET - '";
+    let (name, setting) =
+        Setting::find(asked).ok_or_else(|| Error::quoting(unknown, asked, "'"))?;
+    let is_local = cx.client().card.endpoints.is_local();
+    match setting.change {
+        Change::AtStartUp => Err(failed(asked, "can't set immutable config")),
+        Change::Protected if !cx.settings.enable_protected_configs.allows(is_local) => {
+            Err(failed(asked, "can't set protected config"))
+        }
+        _ => Ok((name, setting)),
+    }
+}
+
+/// Most settings are read where they are needed. These are the few that take an action.
+fn put_in_force(cx: &mut Context<'_>, settings: Settings) -> Result<()> {
+    if settings.dir != cx.settings.dir {
+        std::env::set_current_dir(&settings.dir).map_err(|cause| failed("dir", cause))?;
+    }
+    cx.server.timings.slow_log.lock().entries.truncate(settings.slowlog_max_len);
+    cx.hub().settings = Arc::new(settings);
+    Ok(())
+}
+
+fn failed(name: impl AsRef<[u8]>, cause: impl Display) -> Error {
+    let start = "ERR CONFIG SET failed (possibly related to argument '";
+    Error::quoting(start, name.as_ref(), &format!("') - {cause}"))
+}
+
+/// `CONFIG RESETSTAT`
+fn resetstat(cx: &mut Context<'_>, _: &mut Args<'_>) -> Result<()> {
+    cx.server.stats.reset();
+    cx.server.timings.slow_log.lock().reset_totals();
+    cx.db.reset_counters();
+    cx.hub().detach::<super::info::Readings>();
+    cx.reply.ok();
+    Ok(())
+}

@@ -19,9 +19,11 @@ pub mod timing;
 pub mod unsupported;
 
 mod connection;
+mod geo;
 mod hash;
 mod keys;
 mod set;
+mod sorted_set;
 mod string;
 mod transaction;
 
@@ -53,5 +55,7 @@ pub const FAMILIES: &[Family] = &[
     hash::FAMILY,
     set::FAMILY,
     string::FAMILY,
+    sorted_set::FAMILY,
+    geo::FAMILY,
     transaction::FAMILY,
 ];

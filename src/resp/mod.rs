@@ -13,6 +13,6 @@ pub mod words;
 pub use args::{Args, Keyword, OwnedRequest, Span};
 pub use error::{Error, Result};
 pub use long_double::LongDouble;
-pub use number::{DoubleBuffer, parse_double, parse_int};
+pub use number::{DoubleBuffer, parse_double, parse_double_loosely, parse_int};
 pub use reply::{Mark, Open, Protocol, Replies};
 pub use request::{Parser, ProtocolError};

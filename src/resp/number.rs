@@ -37,6 +37,19 @@ pub fn parse_double(text: &[u8]) -> Option<f64> {
     }
 }
 
+/// Reads a double as C's `strtod` reads a whole C string: it may be empty, start with spaces, or
+/// round to zero or infinity. NaN is still refused.
+#[inline]
+pub fn parse_double_loosely(text: &[u8]) -> Option<f64> {
+    parse_double(text).or_else(|| match text.split(|&byte| byte == 0).next()? {
+        [] => Some(0.0),
+        text => {
+            let text = std::str::from_utf8(text.trim_ascii_start()).ok()?;
+            text.parse().ok().filter(|value: &f64| !value.is_nan()).or(parse_hexadecimal(text))
+        }
+    })
+}
+
 fn parse_fraction(text: &str) -> Option<f64> {
     let Ok(value) = text.parse::<f64>() else { return parse_hexadecimal(text) };
     let mantissa = || text.bytes().take_while(|byte| !matches!(byte, b'e' | b'E'));
@@ -80,6 +93,25 @@ impl DoubleBuffer {
             _ if value.is_nan() => b"nan",
             _ => self.format_finite(value),
         }
+    }
+
+    /// Prints as C's `%.17g`: 17 digits, whether or not fewer would do.
+    pub fn format_in_full(&mut self, value: f64) -> &[u8] {
+        const DIGITS: i32 = 17;
+        if !value.is_finite() || value.fract() == 0.0 && value.abs() < 1e17 {
+            return self.format(value);
+        }
+        let scientific = format!("{value:.*e}", DIGITS as usize - 1);
+        let (mantissa, power) = scientific.split_once('e').expect("the format has an exponent");
+        let power: i32 = power.parse().expect("an exponent is an integer");
+        let trim = |digits: &str| digits.trim_end_matches('0').trim_end_matches('.').to_owned();
+        let text = if (-4..DIGITS).contains(&power) {
+            trim(&format!("{value:.*}", (DIGITS - 1 - power) as usize))
+        } else {
+            format!("{}e{power:+03}", trim(mantissa))
+        };
+        self.text[..text.len()].copy_from_slice(text.as_bytes());
+        &self.text[..text.len()]
     }
 
     fn format_finite(&mut self, value: f64) -> &[u8] {
@@ -175,6 +207,20 @@ mod tests {
             let value = if round % 2 == 0 { f64::from_bits(random.u64(..)) } else { everyday };
             let read = parse_double(DoubleBuffer::default().format(value));
             assert_eq!(read, Some(value).filter(|value| !value.is_nan()));
+        }
+    }
+
+    #[test]
+    fn doubles_print_in_full_as_in_c() {
+        for (value, text) in [
+            (1.1, "1.1000000000000001"),
+            (-0.5, "-0.5"),
+            (100.0, "100"),
+            (1e17, "1e+17"),
+            (0.0001, "0.0001"),
+            (-1e-5, "-1.0000000000000001e-05"),
+        ] {
+            assert_eq!(DoubleBuffer::default().format_in_full(value), text.as_bytes());
         }
     }
 }

@@ -78,18 +78,8 @@ impl Direction {
 }
 
 impl SortedSet {
-    /// The ranks within `bounds`.
-    pub fn ranks(&self, bounds: Bounds<'_>) -> Range<usize> {
-        self.ranks_past(bounds, Direction::Ascending, 0)
-    }
-
     /// The ranks within `bounds`, less the first `offset` that are met in `direction`.
-    pub fn ranks_past(
-        &self,
-        bounds: Bounds<'_>,
-        direction: Direction,
-        offset: usize,
-    ) -> Range<usize> {
+    pub fn ranks(&self, bounds: Bounds<'_>, direction: Direction, offset: usize) -> Range<usize> {
         let (start, end) = match (bounds, &self.0) {
             _ if self.is_empty() => (0, 0),
             (Bounds::Scores { min, max }, _) => (

@@ -10,10 +10,12 @@
 
 use std::ops::Range;
 
-use super::Entry;
+use arrayvec::ArrayVec;
+
 use super::tree::{Key, Place, Run, Runs, Tree};
+use super::{BATCH, Entry};
 use crate::types::arena::Arena;
-use crate::types::index::{self, Cursor, Found, HashCode, Index};
+use crate::types::index::{Cursor, Entries, Found, HashCode, Index};
 
 #[derive(Clone)]
 pub struct Large {
@@ -53,7 +55,7 @@ impl Store {
     }
 }
 
-impl index::Entries for Store {
+impl Entries for Store {
     #[inline]
     fn hash_of(&self, handle: u32) -> HashCode {
         HashCode::of(self.get(handle).member)
@@ -89,6 +91,15 @@ impl Large {
         self.find(HashCode::of(member), member).map(|(_, score)| score)
     }
 
+    pub fn prefetch<'m>(&self, members: impl Iterator<Item = &'m [u8]>) {
+        const FITS_IN_CACHE: usize = 4096;
+        if self.len() > FITS_IN_CACHE {
+            let hashes = self.prefetch_buckets(members);
+            let guesses = hashes.iter().filter_map(|&hash| self.index.guess(hash));
+            guesses.for_each(|handle| self.store.prefetch(handle));
+        }
+    }
+
     pub fn rank(&self, member: &[u8]) -> Option<(usize, f64)> {
         let (found, score) = self.find(HashCode::of(member), member)?;
         Some((self.rank_of(Entry { member, score }, found.handle), score))
@@ -121,6 +132,11 @@ impl Large {
     #[inline]
     pub fn member(&self, handle: u32) -> &[u8] {
         self.store.get(handle).member
+    }
+
+    #[inline]
+    pub fn prefetch_member(&self, handle: u32) {
+        self.store.prefetch(handle);
     }
 
     pub fn scan<'a>(&'a self, cursor: Cursor, mut visit: impl FnMut(Entry<'a>)) -> Option<Cursor> {
@@ -167,22 +183,23 @@ impl Large {
     }
 
     fn remove_run(&mut self, ranks: Range<usize>, handles: &[u32]) {
-        use index::Entries;
-        const BATCH: usize = 16;
         self.tree.remove(ranks);
         // In batches, so that the cache misses overlap.
         for batch in handles.chunks(BATCH) {
             batch.iter().for_each(|&handle| self.store.prefetch(handle));
-            let mut hashes = [HashCode::default(); BATCH];
-            for (hash, &handle) in hashes.iter_mut().zip(batch) {
-                *hash = self.store.hash_of(handle);
-                self.index.prefetch(*hash);
-            }
+            let hashes = self.prefetch_buckets(batch.iter().map(|&handle| self.member(handle)));
             for (&hash, &handle) in hashes.iter().zip(batch) {
                 self.index.remove(hash, locate(&self.index, hash, handle), &self.store);
             }
         }
         self.free(handles);
+    }
+
+    fn prefetch_buckets<'m>(
+        &self,
+        members: impl Iterator<Item = &'m [u8]>,
+    ) -> ArrayVec<HashCode, BATCH> {
+        members.take(BATCH).map(HashCode::of).inspect(|&hash| self.index.prefetch(hash)).collect()
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! Members ordered by score, then by their bytes: packed while small, a tree and an index after.
 //! Every range is first turned into ranks, which are all that reading and removing it need.
 
+pub mod algebra;
 mod bounds;
 mod large;
 mod packed;
@@ -18,6 +19,9 @@ use packed::Packed;
 
 use super::index::Cursor;
 use super::{PackLimits, Stored};
+
+/// How many look-ups `prefetch` prepares.
+pub const BATCH: usize = 16;
 
 /// What the packed form can express, whatever the settings allow.
 const PACKABLE: PackLimits =
@@ -110,6 +114,16 @@ impl SortedSet {
         }
     }
 
+    /// Starts to load what looking up the first `BATCH` of `members` will read.
+    #[inline]
+    pub fn prefetch<'m>(&self, members: impl ExactSizeIterator<Item = &'m [u8]>) {
+        if let Form::Large { set, .. } = &self.0
+            && members.len() > 1
+        {
+            set.prefetch(members);
+        }
+    }
+
     /// How many entries come before the member's, and its score.
     #[inline]
     pub fn rank(&self, member: &[u8]) -> Option<(usize, f64)> {
@@ -162,6 +176,14 @@ impl SortedSet {
         match &self.0 {
             Form::Packed(_) => self.get(id as usize).member,
             Form::Large { set, .. } => set.member(id),
+        }
+    }
+
+    /// Starts to load what `member` will read.
+    #[inline]
+    pub fn prefetch_member(&self, MemberId(id): MemberId) {
+        if let Form::Large { set, .. } = &self.0 {
+            set.prefetch_member(id);
         }
     }
 

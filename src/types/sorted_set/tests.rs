@@ -48,7 +48,7 @@ fn assert_agrees(set: &SortedSet, model: &Model, rng: &mut Rng) {
         (score > min.score || min.inclusive && score == min.score)
             && (score < max.score || max.inclusive && score == max.score)
     });
-    assert!(set.range(set.ranks(Bounds::Scores { min, max })).eq(inside));
+    assert!(set.range(set.ranks(Bounds::Scores { min, max }, Direction::Ascending, 0)).eq(inside));
 }
 
 fn churn(limits: PackLimits, members: usize, longest: usize, seed: u64) {
@@ -119,8 +119,8 @@ fn member_bounds_agree_with_a_filter() {
                 member => low < member && member < high,
             });
             let bounds = Bounds::Members { min, max };
-            assert!(set.ranks(bounds).eq(expected.iter().copied()));
-            let descending = set.ranks_past(bounds, Direction::Descending, 3).rev();
+            assert!(set.ranks(bounds, Direction::Ascending, 0).eq(expected.iter().copied()));
+            let descending = set.ranks(bounds, Direction::Descending, 3).rev();
             assert!(descending.eq(expected.into_iter().rev().skip(3)));
         }
     }
@@ -136,4 +136,20 @@ fn a_scan_meets_every_entry() {
     }
     met.sort_by(Entry::order);
     assert_eq!(met, in_order(&model));
+}
+
+#[test]
+fn a_large_set_stays_near_its_payload() {
+    const MEMBERS: usize = 20_000;
+    let (mut set, mut rng) = (SortedSet::default(), Rng::with_seed(1));
+    for member in 0..MEMBERS {
+        set.update(&member.to_le_bytes(), DEFAULT_LIMITS, |_| Some(rng.f64()));
+    }
+    // The tiny nodes of tests cost about 5 bytes a member more than real ones.
+    let overhead = |set: &SortedSet| set.heap_bytes() / set.len() - 2 * size_of::<u64>();
+    assert!(overhead(&set) <= 32, "{}", overhead(&set));
+    while set.len() > MEMBERS / 10 {
+        set.remove_range(any_ranks(&mut rng, set.len(), 10));
+    }
+    assert!(overhead(&set) <= 80, "{}", overhead(&set));
 }

@@ -18,9 +18,11 @@ mod table;
 pub mod timing;
 pub mod unsupported;
 
+mod bitmap;
 mod connection;
 mod geo;
 mod hash;
+mod hyperloglog;
 mod keys;
 mod set;
 mod sorted_set;
@@ -57,5 +59,7 @@ pub const FAMILIES: &[Family] = &[
     string::FAMILY,
     sorted_set::FAMILY,
     geo::FAMILY,
+    bitmap::FAMILY,
+    hyperloglog::FAMILY,
     transaction::FAMILY,
 ];

@@ -206,8 +206,9 @@ impl<'a> Entry<'a> {
         }
     }
 
+    /// As `update_string`, with a new deadline too.
     #[inline]
-    fn write_string(self, bytes: &[u8], deadline: Option<Millis>) {
+    pub fn write_string(self, bytes: &[u8], deadline: Option<Millis>) {
         let value = if bytes.len() <= MAX_INLINE_VALUE {
             Part::Inline(bytes)
         } else {

@@ -5,6 +5,7 @@
 //! done in software here, so that every CPU gives those same answers.
 
 use std::fmt;
+use std::ops::Neg;
 
 use rustc_apfloat::ieee::X87DoubleExtended as Extended;
 use rustc_apfloat::{Float, Round, Status};
@@ -19,6 +20,11 @@ pub struct LongDouble(Extended);
 
 impl LongDouble {
     pub const ZERO: Self = Self(Extended::ZERO);
+
+    /// The largest that is finite.
+    pub fn largest() -> Self {
+        Self(Extended::largest())
+    }
 
     /// Reads what C's `strtold` would read whole: decimal, hexadecimal or an infinity. NaN is
     /// refused, and so is a number that overflows, or underflows all the way to zero.
@@ -42,6 +48,14 @@ impl LongDouble {
 
     pub fn is_finite(self) -> bool {
         self.0.is_finite()
+    }
+}
+
+impl Neg for LongDouble {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(-self.0)
     }
 }
 

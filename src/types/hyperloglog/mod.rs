@@ -19,6 +19,7 @@ mod sparse;
 mod tests;
 
 use std::ops::Deref;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use estimate::{Histogram, estimate, observe};
 pub use self_test::self_test;
@@ -31,7 +32,7 @@ pub const REGISTERS: usize = 1 << 14;
 const MAGIC: &[u8] = b"HYLL";
 const ENCODING_AT: usize = 4;
 const CACHE_AT: usize = 8;
-const HEADER_LEN: usize = 16;
+pub const HEADER_LEN: usize = 16;
 const DENSE_LEN: usize = HEADER_LEN + REGISTERS * 6 / 8;
 const DENSE: u8 = 0;
 const SPARSE: u8 = 1;
@@ -39,6 +40,17 @@ const STALE: u64 = 1 << 63;
 
 /// A sketch of nothing: a stale cache, and one run of zeros.
 pub const EMPTY: &[u8] = b"HYLL\x01\0\0\0\0\0\0\0\0\0\0\x80\x7f\xff";
+
+static USES_VECTORS: AtomicBool = AtomicBool::new(true);
+
+/// Lets an operator rule the vector kernels out as the cause of a fault. No result depends on it.
+pub fn use_vectors(enabled: bool) {
+    USES_VECTORS.store(enabled, Ordering::Relaxed);
+}
+
+fn kernels() -> Simd {
+    if USES_VECTORS.load(Ordering::Relaxed) { Simd::best() } else { Simd::BASELINE }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flaw {
@@ -141,7 +153,7 @@ impl Sketch<&mut Vec<u8>> {
         self.0.reserve_exact(DENSE_LEN - self.0.len());
         self.0.resize(DENSE_LEN, 0);
         self.0[ENCODING_AT] = DENSE;
-        Simd::best().pack_sixbit(&union.registers, &mut self.0[HEADER_LEN..]);
+        kernels().pack_sixbit(&union.registers, &mut self.0[HEADER_LEN..]);
     }
 
     fn raise(
@@ -197,7 +209,7 @@ impl Union {
     pub fn absorb(&mut self, sketch: &Sketch<impl Deref<Target: AsRef<[u8]>>>) -> Result<(), Flaw> {
         if sketch.is_dense() {
             self.has_dense_source = true;
-            Simd::best().raise_to_sixbit(&mut self.registers, sketch.body());
+            kernels().raise_to_sixbit(&mut self.registers, sketch.body());
             return Ok(());
         }
         sparse::walk(sketch.body(), |span, value| {
@@ -208,7 +220,7 @@ impl Union {
     }
 
     pub fn count(&self) -> u64 {
-        estimate(&Simd::best().histogram(&self.registers))
+        estimate(&kernels().histogram(&self.registers))
     }
 
     pub fn registers(&self) -> &[u8; REGISTERS] {

@@ -36,7 +36,7 @@ pub enum BitOp {
 
 /// An instruction set that this CPU has.
 ///
-/// Invariant: `available` alone makes these, after asking the CPU.
+/// Invariant: any but the baseline is made by `available`, after asking the CPU.
 #[derive(Clone, Copy, Debug)]
 pub struct Simd(Level);
 
@@ -54,9 +54,11 @@ enum Level {
 }
 
 impl Simd {
+    pub const BASELINE: Self = Self(Level::Baseline);
+
     pub fn best() -> Self {
         static BEST: LazyLock<Simd> =
-            LazyLock::new(|| Simd::available().last().unwrap_or(Simd(Level::Baseline)));
+            LazyLock::new(|| Simd::available().last().unwrap_or(Simd::BASELINE));
         *BEST
     }
 

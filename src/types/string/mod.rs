@@ -10,6 +10,7 @@
 
 mod bitop;
 mod bits;
+pub mod lcs;
 mod shared;
 mod sparse;
 #[cfg(test)]
@@ -27,7 +28,7 @@ use super::Stored;
 pub use super::simd::BitOp;
 
 /// From this length on, a reply takes a reference to a string instead of copying it.
-const SHARED_MIN_LEN: usize = 16 * 1024;
+pub const SHARED_MIN_LEN: usize = 16 * 1024;
 
 /// A string that can be written to.
 #[derive(Clone, Debug)]

@@ -135,7 +135,7 @@ impl<'a> Extended<'a> {
             let form = TimeForm::of_option(word.lower());
             match word.lower() {
                 b"fields" if fields.is_some() => return Err(REPEATED_FIELDS),
-                b"fields" if args.len() < 2 => {
+                b"fields" if args.peek().is_none() => {
                     return Err(Error::arity(if verb == Verb::Get { "hgetex" } else { "hsetex" }));
                 }
                 b"fields" => {

@@ -138,7 +138,8 @@ impl<J: Job> Order<J> {
     }
 
     fn run(&self, mut errands: Errands<J>, mut next: usize, runner: &mut impl Runner<J>) {
-        for visits in 0.. {
+        let mut patience = self.patience;
+        loop {
             errands.jobs.drain(..).for_each(|job| drop(runner.finish(job, &mut [])));
             // Taking turns among the stations gets this thread's own job through them all first.
             let Some(number) = errands.stations.take_from(next) else { return };
@@ -147,11 +148,12 @@ impl<J: Job> Order<J> {
             let Some(ticket) = rest.as_ref().and_then(|station| station.ring.peek().ok()) else {
                 continue;
             };
-            if visits >= self.patience {
+            if patience == 0 {
                 let owner = ticket.job.owner();
                 drop(rest);
                 return runner.ask_for_help(owner);
             }
+            patience -= 1;
             let station = rest.take().expect("it was just looked at");
             drop(rest);
             self.visit(station, &mut errands, runner);

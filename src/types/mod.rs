@@ -12,6 +12,7 @@ mod listpack_size;
 pub mod set;
 mod simd;
 pub mod sorted_set;
+pub mod stream;
 pub mod string;
 pub mod varint;
 

@@ -24,7 +24,9 @@ mod geo;
 mod hash;
 mod hyperloglog;
 mod keys;
+mod list;
 mod set;
+mod sort;
 mod sorted_set;
 mod string;
 mod transaction;
@@ -56,6 +58,8 @@ pub const FAMILIES: &[Family] = &[
     keys::DATABASES,
     hash::FAMILY,
     set::FAMILY,
+    list::FAMILY,
+    sort::FAMILY,
     string::FAMILY,
     sorted_set::FAMILY,
     geo::FAMILY,

@@ -2,6 +2,7 @@
 //! Nothing here does I/O or knows any command.
 
 mod args;
+mod burst;
 mod error;
 pub mod glob;
 mod long_double;
@@ -11,6 +12,7 @@ mod request;
 pub mod words;
 
 pub use args::{Args, Keyword, OwnedRequest, Span};
+pub use burst::Burst;
 pub use error::{Error, Result};
 pub use long_double::LongDouble;
 pub use number::{DoubleBuffer, parse_double, parse_double_loosely, parse_int};

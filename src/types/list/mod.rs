@@ -84,6 +84,14 @@ impl List {
         self.range(index..index.saturating_add(1)).next()
     }
 
+    /// The element at `end`.
+    #[inline]
+    pub fn peek(&self, end: End) -> Option<Element<'_>> {
+        let last = self.chunk_count().checked_sub(1)?;
+        let chunk = self.chunk(if end == End::Head { 0 } else { last });
+        chunk.walk(chunk.edge(end), end).next()
+    }
+
     /// The elements with an index in `range`, in order. Fastest when driven by `for_each`.
     #[inline]
     pub fn range(&self, range: Range<usize>) -> impl Iterator<Item = Element<'_>> {

@@ -43,17 +43,6 @@ const ALL_SUCCEED: &str = "response_policy:all_succeeded";
 const SUMMED: &str = "response_policy:agg_sum";
 const SPECIAL: &str = "response_policy:special";
 
-/// The error for a subcommand whose arguments are wrong in a way that its row cannot tell.
-fn misuse(args: &Args<'_>) -> Error {
-    let container = String::from_utf8_lossy(args.get(0).unwrap_or_default()).to_uppercase();
-    let name = args.get(1).unwrap_or_default();
-    Error::quoting(
-        "ERR unknown subcommand or wrong number of arguments for '",
-        &name[..name.len().min(128)],
-        &format!("'. Try {container} HELP."),
-    )
-}
-
 /// Writes a map whose length follows from the entries that are written.
 fn write_map(reply: &mut Replies, write: impl FnOnce(&mut Entries<'_>)) {
     let open = reply.open();

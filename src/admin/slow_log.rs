@@ -1,6 +1,6 @@
 //! SLOWLOG.
 
-use super::{ALL_NODES, ALL_SUCCEED, SUMMED, VARIES, misuse};
+use super::{ALL_NODES, ALL_SUCCEED, SUMMED, VARIES};
 use crate::commands::Handler;
 use crate::commands::prelude::*;
 
@@ -41,7 +41,7 @@ fn get(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
         0 => 10,
         1 if args.flag("-1") => usize::MAX,
         1 => args.count_or(0, INVALID)?,
-        _ => return Err(misuse(args)),
+        _ => return Err(Error::subcommand_syntax(args)),
     };
     let (log, reply) = (cx.server.timings.slow_log.lock(), &mut *cx.reply);
     reply.array(count.min(log.entries.len()));

@@ -49,7 +49,14 @@ impl Context<'_> {
             return None;
         }
         let keys = keys.into_iter().collect();
-        let wait = Wait { keys, value_type, deadline, retry_as: None, wakes_on_delete: false };
+        let wait = Wait {
+            keys,
+            value_type,
+            deadline,
+            retry_as: None,
+            retry_at: None,
+            wakes_on_delete: false,
+        };
         Some(self.wait.insert(Box::new(wait)))
     }
 }
@@ -101,7 +108,7 @@ fn retry(cx: &mut Context<'_>, waiter: &mut Waiter, reply: &mut Replies) -> bool
     let caller = Caller::Exclusive(&mut waiter.client);
     let mut cx = Context { reply, caller, nesting: Nesting::Direct, ..cx.reborrow() };
     call(&mut cx, command, &waiter.request.args());
-    cx.wait.is_none()
+    cx.wait.map(|wait| waiter.wait.retry_at = wait.retry_at).is_none()
 }
 
 /// Answers a waiter that has been taken out of line as if its time had run out, or with an error.

@@ -28,6 +28,7 @@ mod list;
 mod set;
 mod sort;
 mod sorted_set;
+mod stream;
 mod string;
 mod transaction;
 
@@ -60,6 +61,7 @@ pub const FAMILIES: &[Family] = &[
     set::FAMILY,
     list::FAMILY,
     sort::FAMILY,
+    stream::FAMILY,
     string::FAMILY,
     sorted_set::FAMILY,
     geo::FAMILY,

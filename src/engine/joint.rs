@@ -94,6 +94,7 @@ impl JointStep<'_> {
         if hub.pause.is_some_and(|pause| pause.until <= terms.now) {
             hub.unpause();
         }
+        hub.waiters.signal_retries(terms.now);
         while let Some(waiter) = hub.waiters.remove_overdue(terms.now) {
             blocking::give_up(hub, self.stats, &waiter, None);
         }

@@ -21,6 +21,8 @@ pub struct Wait {
     pub deadline: Option<Millis>,
     /// The arguments to run it again with, if not those that it was sent with.
     pub retry_as: Option<OwnedRequest>,
+    /// When to run it again even if no key has changed.
+    pub retry_at: Option<Millis>,
     /// Run it again also when a key is removed or changes type.
     pub wakes_on_delete: bool,
 }
@@ -52,6 +54,8 @@ pub struct Waiters {
     /// By database and key.
     lines: Vec<HashMap<Box<[u8]>, Line>>,
     deadlines: BTreeSet<(Millis, Place)>,
+    /// Of the waiters that are not out being served.
+    retries: BTreeSet<(Millis, Place)>,
     ready: VecDeque<(usize, Box<[u8]>)>,
     waking_on_delete: usize,
     last_place: Place,
@@ -65,6 +69,7 @@ impl Waiters {
             by_client: HashMap::default(),
             lines: Vec::new(),
             deadlines: BTreeSet::new(),
+            retries: BTreeSet::new(),
             ready: VecDeque::new(),
             waking_on_delete: 0,
             last_place: 0,
@@ -110,7 +115,7 @@ impl Waiters {
         self.waking_on_delete += usize::from(wait.wakes_on_delete);
         self.deadlines.extend(wait.deadline.map(|deadline| (deadline, place)));
         self.by_client.insert(waiter.client.id(), place);
-        self.by_place.insert(place, Some(Box::new(waiter)));
+        self.put_back(place, Box::new(waiter));
     }
 
     pub fn remove(&mut self, client: ClientId) -> Option<Box<Waiter>> {
@@ -130,6 +135,7 @@ impl Waiters {
         }
         self.waking_on_delete -= usize::from(wait.wakes_on_delete);
         wait.deadline.map(|deadline| self.deadlines.remove(&(deadline, place)));
+        wait.retry_at.map(|at| self.retries.remove(&(at, place)));
         Some(waiter)
     }
 
@@ -139,9 +145,21 @@ impl Waiters {
         self.remove(self.by_place[place].as_ref()?.client.id())
     }
 
+    /// Makes ready the keys of the waiters whose time to try again has come.
+    pub fn signal_retries(&mut self, now: Millis) {
+        while let Some(&(_, place)) = self.retries.first().filter(|(at, _)| *at <= now) {
+            self.retries.pop_first();
+            if let Some(waiter) = &self.by_place[&place] {
+                let (db, keys) = (waiter.client.db, waiter.wait.keys.clone());
+                keys.args().for_each(|key| self.signal(db, key));
+            }
+        }
+    }
+
     pub(super) fn due(&self) -> Millis {
         let timeout = self.deadlines.first().map_or(NEVER, |(at, _)| at.saturating_add(1));
-        if self.has_ready_keys() { 0 } else { timeout }
+        let retry = self.retries.first().map_or(NEVER, |(at, _)| *at);
+        if self.has_ready_keys() { 0 } else { timeout.min(retry) }
     }
 
     #[inline]
@@ -186,11 +204,14 @@ impl Waiters {
         line.places.range((Bound::Excluded(after), Bound::Unbounded)).find_map(|&place| {
             let cares =
                 |it: &mut Box<Waiter>| it.wait.wakes_on_delete || held == Some(it.wait.value_type);
-            Some((place, self.by_place.get_mut(&place)?.take_if(cares)?))
+            let waiter = self.by_place.get_mut(&place)?.take_if(cares)?;
+            waiter.wait.retry_at.map(|at| self.retries.remove(&(at, place)));
+            Some((place, waiter))
         })
     }
 
     pub fn put_back(&mut self, place: Place, waiter: Box<Waiter>) {
+        self.retries.extend(waiter.wait.retry_at.map(|at| (at, place)));
         self.by_place.insert(place, Some(waiter));
     }
 }

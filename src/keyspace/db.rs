@@ -179,15 +179,34 @@ impl<'a> Db<'a> {
     /// collection's last element, the `del` event follows by itself.
     #[inline]
     pub fn changed(&mut self, key: &[u8], event: Event) {
-        self.settle();
-        let place = if self.held.len() == 1 { 0 } else { self.place_of(HashCode::of(key)) };
-        let shard = self.held[place].as_deref_mut().expect(NOT_HELD);
-        shard.counters.changes += 1;
-        shard.watchers.raise(self.selected, key);
+        let db = self.selected;
+        self.count_change(key).watchers.raise(db, key);
         self.journal.change(self.selected, key, event);
         if self.journal.enabled && event.may_empty_key() && !self.look_up(key).exists() {
             self.announce(key, Event::DEL);
         }
+    }
+
+    /// Reports a write to a value's bookkeeping, such as a stream's groups. As in Redis, it aborts
+    /// no transaction and invalidates no cache.
+    #[inline]
+    pub fn revised(&mut self, key: &[u8], event: Event) {
+        self.count_change(key);
+        self.journal.remark(self.selected, key, event);
+    }
+
+    /// Has the clients that are blocked on a key look at it again, after it was `revised`.
+    pub fn wake(&mut self, key: &[u8]) {
+        self.journal.change(self.selected, key, Event::UNANNOUNCED);
+    }
+
+    #[inline]
+    fn count_change(&mut self, key: &[u8]) -> &mut Shard {
+        self.settle();
+        let place = if self.held.len() == 1 { 0 } else { self.place_of(HashCode::of(key)) };
+        let shard = self.held[place].as_deref_mut().expect(NOT_HELD);
+        shard.counters.changes += 1;
+        shard
     }
 
     /// Publishes an event that by itself aborts no transaction and invalidates no cache.

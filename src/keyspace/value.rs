@@ -5,6 +5,7 @@ use crate::types::hash::Hash;
 use crate::types::list::List;
 use crate::types::set::Set;
 use crate::types::sorted_set::SortedSet;
+use crate::types::stream::Stream;
 use crate::types::string::Str;
 
 /// A type that a key can hold.
@@ -102,4 +103,5 @@ value_types! {
     Set(Set) = "set",
     SortedSet(SortedSet) = "zset",
     Hash(Hash) = "hash",
+    Stream(Stream) = "stream",
 }

@@ -3,6 +3,8 @@
 
 use std::borrow::Cow;
 
+use super::Args;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The text of an error reply, starting with its code, as in `ERR syntax error`.
@@ -38,6 +40,17 @@ impl Error {
 
     pub fn arity(command: &str) -> Self {
         Self::new(format!("ERR wrong number of arguments for '{command}' command"))
+    }
+
+    /// For a subcommand whose arguments are wrong in a way that its arity cannot tell.
+    pub fn subcommand_syntax(args: &Args<'_>) -> Self {
+        let container = String::from_utf8_lossy(args.get(0).unwrap_or_default()).to_uppercase();
+        let name = args.get(1).unwrap_or_default();
+        Self::quoting(
+            "ERR unknown subcommand or wrong number of arguments for '",
+            &name[..name.len().min(128)],
+            &format!("'. Try {container} HELP."),
+        )
     }
 
     pub fn text(&self) -> &[u8] {

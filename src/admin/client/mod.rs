@@ -3,7 +3,7 @@
 mod kill;
 mod list;
 
-use super::{ALL_NODES, ALL_SUCCEED, OPERATOR, VARIES, misuse};
+use super::{ALL_NODES, ALL_SUCCEED, OPERATOR, VARIES};
 use crate::client::{ClientId, ReplyMode, Status};
 use crate::commands::prelude::*;
 use crate::commands::{Flag, blocking, parse_client_name};
@@ -141,7 +141,7 @@ fn last_option(args: &mut Args<'_>, words: [&str; 2], error: &'static str) -> Re
     match args.len() {
         0 => Ok(false),
         1 => either(args, words[0], words[1]).ok_or(Error::fixed(error)),
-        _ => Err(misuse(args)),
+        _ => Err(Error::subcommand_syntax(args)),
     }
 }
 

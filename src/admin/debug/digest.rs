@@ -11,6 +11,7 @@ use crate::commands::prelude::*;
 use crate::keyspace::{Db, Value};
 use crate::resp::DoubleBuffer;
 use crate::types::list::End;
+use crate::types::stream::{Entry, Id};
 
 #[derive(Clone, Copy, Default)]
 struct Checksum([u8; 20]);
@@ -58,7 +59,15 @@ impl Checksum {
                     Self::pair(it.name, it.value).marked(b"!!hexpire!!", it.deadline.is_some())
                 })
                 .fold(of_type(4), Self::xor),
+            Value::Stream(stream) => {
+                stream.log.range(Id::MIN..=Id::MAX).fold(of_type(6), Self::with_entry)
+            }
         }
+    }
+
+    fn with_entry(self, entry: Entry<'_>) -> Self {
+        let with_id = self.chain(format!("{}.{}", entry.id.ms, entry.id.seq).as_bytes());
+        entry.fields().fold(with_id, |sum, (name, value)| sum.chain(name).chain(value))
     }
 
     /// Adds what a key holds, if anything.

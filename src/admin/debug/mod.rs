@@ -4,7 +4,7 @@ mod digest;
 
 use std::time::Duration;
 
-use super::{OPERATOR, misuse};
+use super::OPERATOR;
 use crate::commands::prelude::*;
 use crate::commands::{Arity, Handler, encoding_of, unsupported, write_help};
 use crate::resp::{Keyword, parse_double, parse_int};
@@ -73,7 +73,7 @@ fn debug(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     }
     match SUBCOMMANDS.iter().find(|row| row.arity.allows(args.total()) && args.flag(row.name)) {
         Some(row) => (row.handler)(cx, args),
-        None => Err(unsupported::refusal(args).unwrap_or_else(|| misuse(args))),
+        None => Err(unsupported::refusal(args).unwrap_or_else(|| Error::subcommand_syntax(args))),
     }
 }
 
@@ -129,7 +129,7 @@ fn object(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
 /// `DEBUG POPULATE count [prefix [size]]`
 fn populate(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     if args.len() > 3 {
-        return Err(misuse(args));
+        return Err(Error::subcommand_syntax(args));
     }
     let (count, prefix) = (args.count_or(0, Error::NEGATIVE)?, args.next().unwrap_or(b"key"));
     let size = if args.is_done() { 0 } else { args.count_or(0, Error::NEGATIVE)? };

@@ -68,6 +68,10 @@ impl Pending {
         now.saturating_sub(self.delivered_at)
     }
 
+    pub fn is_claimable(self, min_idle: u64, now: u64) -> bool {
+        self.owner.is_none() || self.idle(now) >= min_idle
+    }
+
     /// Released entries come before all others.
     fn age_key(self, turn: Turn) -> (u64, Turn) {
         (self.owner.map_or(0, |_| self.delivered_at + 1), turn)
@@ -194,6 +198,11 @@ impl Group {
     #[inline]
     pub fn consumer_mut(&mut self, id: ConsumerId) -> &mut Consumer {
         &mut self.consumers[id.0 as usize]
+    }
+
+    /// Empty for an entry that was released.
+    pub fn owner_name(&self, pending: Pending) -> &[u8] {
+        pending.owner.map_or(b"", |owner| self.consumer(owner).name())
     }
 
     /// Adds a consumer whose name is not taken.

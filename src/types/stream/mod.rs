@@ -46,12 +46,6 @@ pub enum Deletion {
 }
 
 impl Stream {
-    pub fn new(retention: Retention) -> Self {
-        let mut stream = Self::default();
-        stream.producers.set_retention(retention);
-        stream
-    }
-
     pub fn delete(&mut self, id: Id, references: References) -> Deletion {
         match references {
             References::Keep => {}
@@ -124,7 +118,7 @@ impl Groups {
         self.by_name.values().map(|group| group.last_delivered).min().unwrap_or(Id::MAX)
     }
 
-    pub fn is_pending(&self, id: Id) -> bool {
+    fn is_pending(&self, id: Id) -> bool {
         self.by_name.values().any(|group| group.pending(id).is_some())
     }
 

@@ -25,11 +25,13 @@ bitflags::bitflags! {
         const CLOSING = 1 << 4;
         const NO_TOUCH = 1 << 5;
         const NO_EVICT = 1 << 6;
+        /// `CLIENT CACHING` has made an exception for the next command.
+        const CACHING_EXCEPTION = 1 << 7;
         /// What a client keeps in its own `status`. The rest is derived for its card.
-        const OWN = (1 << 7) - 1;
+        const OWN = (1 << 8) - 1;
 
-        const RESP3 = 1 << 7;
-        const IN_MULTI = 1 << 8;
+        const RESP3 = 1 << 8;
+        const IN_MULTI = 1 << 9;
     }
 }
 

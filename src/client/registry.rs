@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Card, ClientId, Endpoints};
+use super::{Card, ClientId, Endpoints, Status};
 use crate::keyspace::Millis;
 
 #[derive(Default)]
@@ -35,8 +35,11 @@ impl Registry {
         })
     }
 
+    /// Whoever still has the card can tell from its status that the client has gone.
     pub fn remove(&self, id: ClientId) {
-        self.0.lock().by_id.remove(&id);
+        if let Some(card) = self.0.lock().by_id.remove(&id) {
+            card.set_status(Status::CLOSING);
+        }
     }
 
     pub fn get(&self, id: ClientId) -> Option<Arc<Card>> {

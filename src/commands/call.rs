@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::timing::{self, Sample};
-use super::{Caller, Command, Context, Flag};
+use super::{Caller, Command, Context, Flag, show_to_monitors, tracking};
+use crate::client::Status;
 use crate::resp::Args;
 
 /// Reading the clock twice costs as much as a GET, so once a quick command has been called this
@@ -33,7 +34,7 @@ pub fn call(cx: &mut Context<'_>, command: &'static Command, args: &Args<'_>) ->
         timing::record(cx, command, args, Sample { duration, weight, reply_bytes });
     }
     if cx.db.journal.enabled {
-        publish_notes(cx);
+        tell_observers(cx, command, args);
     }
     succeeded
 }
@@ -50,6 +51,25 @@ pub fn call_piece(cx: &mut Context<'_>, command: &'static Command, args: &Args<'
     cx.stats.commands[command.number].failed.add(1);
     cx.stats.count_error(&error);
     false
+}
+
+/// The journal is kept whenever anybody tracks or monitors, so a command asks only once.
+fn tell_observers(cx: &mut Context<'_>, command: &Command, args: &Args<'_>) {
+    if cx.hub.is_none() {
+        return;
+    }
+    publish_notes(cx);
+    let status = cx.client().status;
+    if status.contains(Status::TRACKING) {
+        tracking::remember_reads(cx, command, args);
+    }
+    // A blocked client's command was shown when it first ran.
+    if !status.contains(Status::BLOCKED)
+        && !command.is(Flag::Admin)
+        && !command.is(Flag::SkipMonitor)
+    {
+        show_to_monitors(cx, args);
+    }
 }
 
 /// Hands the journal to the hub, if the step holds it. Otherwise the engine does so later.

@@ -72,6 +72,11 @@ impl Context<'_> {
         (hub, self.caller.exclusive())
     }
 
+    /// For commands of `Reach::Hub` or more.
+    pub fn hub_and_reply(&mut self) -> (&mut Hub, &mut Replies) {
+        (self.hub.as_deref_mut().expect("the command's reach includes the hub"), self.reply)
+    }
+
     pub fn set_protocol(&mut self, protocol: Protocol) {
         self.reply.protocol = protocol;
         self.client_mut().protocol = protocol;

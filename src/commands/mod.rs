@@ -25,11 +25,14 @@ mod hash;
 mod hyperloglog;
 mod keys;
 mod list;
+mod monitor;
+mod pubsub;
 mod set;
 mod sort;
 mod sorted_set;
 mod stream;
 mod string;
+mod tracking;
 mod transaction;
 
 pub use call::{call, call_piece, publish_notes};
@@ -37,6 +40,7 @@ pub use connection::parse_client_name;
 pub use context::{Caller, Context, Nesting};
 pub use key_spec::{Begin, Find, KeyFlag, KeyFlags, KeySpec};
 pub use keys::encoding_of;
+pub use monitor::show_to_monitors;
 pub use row::{Arity, Category, Command, Family, Flag, Fold, Group, Handler, Reach, write_help};
 pub use secrets::redacted;
 pub use serve::{Served, serve};
@@ -68,4 +72,7 @@ pub const FAMILIES: &[Family] = &[
     bitmap::FAMILY,
     hyperloglog::FAMILY,
     transaction::FAMILY,
+    pubsub::FAMILY,
+    tracking::FAMILY,
+    monitor::FAMILY,
 ];

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Command, Context, Flag, Reach, blocking, call};
+use super::{Caller, Command, Context, Flag, Reach, blocking, call, tracking};
 use crate::client::{ReplyMode, Status};
 use crate::hub::Pause;
 use crate::resp::{Args, Error, Span};
@@ -40,6 +40,9 @@ pub fn serve(
             ReplyMode::Skip => ReplyMode::On,
             lasting => lasting,
         };
+    }
+    if cx.client().status.contains(Status::CACHING_EXCEPTION) {
+        tracking::age_exception(cx, command);
     }
     collect_pushes(cx);
     if cx.hub.as_ref().is_some_and(|hub| hub.waiters.has_ready_keys()) {
@@ -85,6 +88,11 @@ fn check(
              are allowed in this context",
             command.name
         )));
+    }
+    if client.status.contains(Status::MONITORING)
+        && [Flag::ReadOnly, Flag::Write, Flag::MayReplicate].into_iter().any(|it| command.is(it))
+    {
+        return Err(Error::fixed("ERR Replica can't interact with the keyspace"));
     }
     match busy {
         Some(busy)
@@ -154,9 +162,8 @@ fn postpone(cx: &mut Context<'_>) -> Served {
 }
 
 #[inline]
-fn collect_pushes(cx: &mut Context<'_>) {
-    let client = cx.client().id();
-    if let Some(hub) = &mut cx.hub {
-        hub.outbox.collect(client, cx.reply);
+pub(super) fn collect_pushes(cx: &mut Context<'_>) {
+    if let Context { hub: Some(hub), caller: Caller::Exclusive(client), reply, .. } = cx {
+        hub.outbox.collect(client, reply);
     }
 }

@@ -38,6 +38,15 @@ bitflags::bitflags! {
         const SUBKEYSPACE_ITEM = 1 << 19;
         /// Publish on `__subkeyspaceevent@DB__:EVENT|KEY`.
         const SUBKEYSPACE_EVENT = 1 << 20;
+        const SUBKEY_CHANNELS = 0b1111 << 17;
+        const CHANNELS = 0b11_1111 << 15;
+    }
+}
+
+impl EventClasses {
+    /// That takes both a class of event and a kind of channel.
+    pub fn publishes_anything(self) -> bool {
+        self.intersects(Self::CHANNELS) && !Self::CHANNELS.contains(self)
     }
 }
 

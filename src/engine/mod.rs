@@ -53,7 +53,7 @@ use crate::client::Client;
 use crate::commands::Server;
 use crate::commands::stats::Traffic;
 use crate::config::Settings;
-use crate::hub::{Delivery, Hub, Marks};
+use crate::hub::{Bulletin, Delivery, Hub, Marks};
 use crate::keyspace::Millis;
 use crate::types::index::NEVER;
 
@@ -66,6 +66,8 @@ pub enum Mail {
     /// Sessions that come back ahead of their turn, which a long script is holding up.
     Sessions(Sessions),
     Deliveries(Vec<Delivery>),
+    /// Messages of which some are for this core's clients.
+    Bulletin(Arc<Bulletin>),
     /// Stations have work that nobody is doing: call `Engine::help`.
     Help,
     /// A connection for this core to take on.
@@ -170,6 +172,14 @@ impl Engine {
         deliveries.for_each(|delivery| by_core[delivery.card.core.load(Relaxed)].push(delivery));
         let sacks = by_core.into_iter().enumerate().filter(|(_, sack)| !sack.is_empty());
         sacks.for_each(|(core, sack)| self.post(core, Mail::Deliveries(sack)));
+    }
+
+    /// Sends a bulletin to the cores that have readers for it.
+    fn circulate(&self, bulletin: Arc<Bulletin>) {
+        let has_readers = |&core: &usize| bulletin.excerpts(core..core + 1).next().is_some();
+        for core in (0..self.cores.len()).filter(has_readers) {
+            self.post(core, Mail::Bulletin(Arc::clone(&bulletin)));
+        }
     }
 
     /// Exchanges the empty `tray` for the core's mail.

@@ -49,6 +49,7 @@ impl Runner<Box<Turn>> for Worker<'_> {
             self.engine.post(turn.owner, Mail::Finished(turn));
             return None;
         };
+        hub.finish_step();
         turn.due = turn.due.min(self.engine.publish_due(turn.hub_station(), hub.due()));
         let Engine { server, marks, .. } = self.engine;
         let rules =
@@ -59,8 +60,11 @@ impl Runner<Box<Turn>> for Worker<'_> {
         }
         // All this is posted before the hub is let go, so mailboxes keep the order of tickets.
         self.engine.post(turn.owner, Mail::Finished(turn));
-        if !hub.outbox.is_empty() {
+        if hub.outbox.has_deliveries() {
             self.engine.deliver(hub.outbox.drain());
+        }
+        if let Some(bulletin) = hub.outbox.take_bulletin() {
+            self.engine.circulate(Arc::new(bulletin));
         }
         rules
     }

@@ -1,17 +1,26 @@
-//! What clients share besides keys: who is blocked, who is paused, and what is on its way to whom.
+//! What clients share besides keys: who is blocked, paused, subscribed, caching or monitoring,
+//! and what is on its way to whom.
 //!
 //! The hub queues for tickets as a shard does, so everything in it happens in the one order.
 //! Ordinary reads and writes pass it by unless something here is observing keys.
 
+mod bulletin;
+mod channels;
+mod events;
 mod marks;
 mod outbox;
+mod tracking;
 mod waiters;
 
 use std::any::Any;
 use std::sync::Arc;
 
+pub use bulletin::{Audience, Bulletin, Excerpt};
+pub use channels::{Channels, Topic};
+use events::Announcer;
 pub use marks::Marks;
 pub use outbox::{Delivery, Outbox};
+pub use tracking::{Interest, Tracker, Tracking, TrackingTerms};
 pub use waiters::{Wait, Waiter, Waiters};
 
 use crate::client::{Card, Client, Status};
@@ -31,12 +40,17 @@ pub struct Hub {
     pub settings: Arc<Settings>,
     pub outbox: Outbox,
     pub waiters: Waiters,
+    pub channels: Channels,
+    /// Only a step that holds everything may add a client here or to `monitors`.
+    pub tracking: Tracking,
+    pub monitors: Audience,
     /// Only a step that holds everything may start a pause.
     pub pause: Option<Pause>,
     /// The clients whose next request waits for the pause to end.
     pub postponed: Vec<Arc<Card>>,
     /// `DEBUG SET-ACTIVE-EXPIRE`.
     pub active_expiry: bool,
+    announcer: Announcer,
     attachments: Vec<Box<dyn Any + Send>>,
 }
 
@@ -46,6 +60,10 @@ impl Hub {
             settings,
             outbox: Outbox::default(),
             waiters: Waiters::new(marks),
+            channels: Channels::default(),
+            tracking: Tracking::default(),
+            monitors: Audience::default(),
+            announcer: Announcer::default(),
             pause: None,
             postponed: Vec::new(),
             active_expiry: true,
@@ -57,17 +75,37 @@ impl Hub {
     /// everything, so only such a step may make this true.
     pub fn observes_keys(&self) -> bool {
         self.waiters.any_wakes_on_delete()
+            || self.settings.notify_keyspace_events.publishes_anything()
+            || self.tracking.count_clients() > 0
+            || !self.monitors.is_empty()
     }
 
     /// Whether every turn must run as one step that holds everything. Asked as `observes_keys` is.
     pub fn wants_one_step_at_a_time(&self) -> bool {
-        self.pause.is_some()
+        self.pause.is_some() || !self.monitors.is_empty()
     }
 
-    /// Takes in something that happened to a key because of `_origin`, or with no client's doing.
-    pub fn observe(&mut self, note: Note<'_>, _origin: Option<&Client>) {
+    /// Takes in something that happened to a key because of `origin`, or with no client's doing.
+    pub fn observe(&mut self, note: Note<'_>, origin: Option<&Client>) {
         if note.is_change {
             self.waiters.signal(note.db, note.key);
+            if self.tracking.count_clients() > 0 {
+                // An expiry is nobody's own write, whoever came across it.
+                let writer = origin.filter(|_| !note.event.is_expiry()).map(Client::id);
+                self.tracking.invalidate(&mut self.outbox, note.key, writer);
+            }
+        }
+        let wanted = self.settings.notify_keyspace_events;
+        if wanted.intersects(note.event.class) && self.channels.count_clients() > 0 {
+            self.announcer.announce(note, wanted, &self.channels, &mut self.outbox);
+        }
+    }
+
+    /// Puts in the outbox what has been saved up for the end of a step.
+    #[inline]
+    pub fn finish_step(&mut self) {
+        if self.tracking.count_clients() > 0 {
+            self.tracking.finish_step(&mut self.outbox, self.settings.tracking_table_max_keys);
         }
     }
 
@@ -79,6 +117,9 @@ impl Hub {
     /// Drops all that is held for a client that has gone or is being reset.
     pub fn forget(&mut self, client: &mut Client) {
         self.waiters.remove(client.id());
+        self.channels.forget(&client.card);
+        self.tracking.stop(client.id());
+        self.monitors.remove(&client.card);
         self.postponed.retain(|card| card.id != client.id());
         client.status -= Status::IN_HUB;
     }
@@ -93,6 +134,9 @@ impl Hub {
 
     /// When something here will next need attention with no client's doing.
     pub fn due(&self) -> Millis {
+        if self.tracking.is_over(self.settings.tracking_table_max_keys) {
+            return 0;
+        }
         self.waiters.due().min(self.pause.map_or(NEVER, |pause| pause.until))
     }
 

@@ -179,9 +179,21 @@ impl<'a> Db<'a> {
     /// collection's last element, the `del` event follows by itself.
     #[inline]
     pub fn changed(&mut self, key: &[u8], event: Event) {
+        self.changed_within(key, event, []);
+    }
+
+    /// As `changed`, naming the fields that were written.
+    #[inline]
+    pub fn changed_within<'n>(
+        &mut self,
+        key: &[u8],
+        event: Event,
+        subkeys: impl IntoIterator<Item = &'n [u8]>,
+    ) {
         let db = self.selected;
         self.count_change(key).watchers.raise(db, key);
         self.journal.change(self.selected, key, event);
+        self.journal.detail(subkeys);
         if self.journal.enabled && event.may_empty_key() && !self.look_up(key).exists() {
             self.announce(key, Event::DEL);
         }
@@ -213,6 +225,17 @@ impl<'a> Db<'a> {
     pub fn announce(&mut self, key: &[u8], event: Event) {
         self.settle();
         self.journal.remark(self.selected, key, event);
+    }
+
+    /// As `announce`, naming the fields that the event is about.
+    pub fn announce_within<'n>(
+        &mut self,
+        key: &[u8],
+        event: Event,
+        subkeys: impl IntoIterator<Item = &'n [u8]>,
+    ) {
+        self.announce(key, event);
+        self.journal.detail(subkeys);
     }
 
     /// Has `flag` raised when the key changes. Returns the key's deadline.

@@ -3,7 +3,7 @@
 
 use super::record::{Body, Part};
 use super::table::Table;
-use super::{Db, Entry, Event, Journal, Millis, Shard, Typed, Value, ValueType};
+use super::{Db, Entry, Event, Journal, Millis, Shard, Subkeys, Typed, Value, ValueType};
 use crate::types::hash::Hash;
 use crate::types::index::{Found, HashCode};
 
@@ -53,23 +53,27 @@ impl Table {
 }
 
 impl Shard {
-    /// Lets `remove` take expired fields out of a hash, and reports as many as it returns. Returns
+    /// Lets `remove` take expired fields out of a hash, and reports those that it names. Returns
     /// where the key is now, unless it has gone with them.
     #[cold]
     pub(super) fn expire_fields(
         &mut self,
         (db, hash, found): (usize, HashCode, Found),
         journal: &mut Journal,
-        remove: impl FnOnce(&mut Hash) -> usize,
+        remove: impl FnOnce(&mut Hash, &mut Subkeys),
     ) -> Option<Found> {
         let key = self.tables[db].records.key(found.handle).to_vec();
-        let count = Hash::within_mut(self.lend(db, hash, found)).map_or(0, remove);
+        let mut removed = journal.gather_subkeys();
+        if let Some(fields) = Hash::within_mut(self.lend(db, hash, found)) {
+            remove(fields, &mut removed);
+        }
         self.take_back_loan(journal);
         let found = self.tables[db].find(hash, &key);
-        if count > 0 {
-            self.counters.expired_fields += count as u64;
+        if removed.count() > 0 {
+            self.counters.expired_fields += removed.count() as u64;
             self.watchers.raise(db, &key);
             journal.change(db, &key, Event::FIELDS_EXPIRED);
+            journal.detail(removed.names());
             if found.is_none() {
                 journal.remark(db, &key, Event::DEL);
             }
@@ -89,9 +93,9 @@ impl Shard {
         let mut spent = 0;
         if self.tables[db].field_deadline_at(found).is_some_and(|deadline| deadline < now) {
             let mut count = 0;
-            let left = self.expire_fields((db, hash, found), journal, |fields| {
-                spent = fields.expire(now, effort, |_| count += 1);
-                count
+            let left = self.expire_fields((db, hash, found), journal, |fields, removed| {
+                spent = fields.expire(now, effort, |name| removed.push(name));
+                count = removed.count();
             });
             self.counters.fields_swept += count as u64;
             let Some(left) = left else { return spent };
@@ -108,27 +112,25 @@ impl Entry<'_> {
     #[inline]
     pub fn expire_fields<'n>(self, names: impl IntoIterator<Item = &'n [u8]>) -> Self {
         let now = self.now;
-        self.expire_with(|hash| {
+        self.expire_with(|hash, removed| {
             let remove_if_expired = |name: &&[u8]| {
                 let slot = hash.slot(name);
                 slot.get().is_some_and(|field| field.is_expired(now)) && slot.remove()
             };
-            names.into_iter().filter(remove_if_expired).count()
+            names.into_iter().filter(remove_if_expired).for_each(|name| removed.push(name));
         })
     }
 
     /// If this is a hash, removes and reports all its fields that have expired.
     pub fn expire_all_fields(self) -> Self {
         let now = self.now;
-        self.expire_with(|hash| {
-            let mut count = 0;
-            hash.expire(now, usize::MAX, |_| count += 1);
-            count
+        self.expire_with(|hash, removed| {
+            _ = hash.expire(now, usize::MAX, |name| removed.push(name))
         })
     }
 
     #[inline]
-    fn expire_with(mut self, remove: impl FnOnce(&mut Hash) -> usize) -> Self {
+    fn expire_with(mut self, remove: impl FnOnce(&mut Hash, &mut Subkeys)) -> Self {
         if let Some(found) = self.found
             && self.shard.tables[self.db].field_deadline_at(found).is_some_and(|at| at < self.now)
         {

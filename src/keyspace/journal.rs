@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use crate::config::EventClasses;
+use crate::types::varint;
 
 /// A keyspace event, under the name that Redis publishes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +59,10 @@ impl Event {
         Self::new(EventClasses::STREAM, name)
     }
 
+    pub fn is_expiry(self) -> bool {
+        self == Self::EXPIRED || self == Self::FIELDS_EXPIRED
+    }
+
     /// Whether a collection may have lost its last element.
     pub(super) fn may_empty_key(self) -> bool {
         use EventClasses as Class;
@@ -72,11 +77,62 @@ pub struct Note<'a> {
     pub event: Event,
     /// False for an event that only tells more about a change, or about a read.
     pub is_change: bool,
+    subkeys: &'a [u8],
+}
+
+impl<'a> Note<'a> {
+    /// The fields of a hash that the event is about.
+    pub fn subkeys(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        unpack_names(self.subkeys)
+    }
+}
+
+/// Gathers the subkeys of an event while a handler finds out which they are. It only counts them
+/// unless the journal is being kept.
+pub struct Subkeys {
+    names: Option<Vec<u8>>,
+    count: usize,
+}
+
+impl Subkeys {
+    #[inline]
+    pub fn push(&mut self, name: &[u8]) {
+        self.count += 1;
+        if let Some(names) = &mut self.names {
+            pack_name(names, name);
+        }
+    }
+
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    #[inline]
+    pub fn names(&self) -> impl Iterator<Item = &[u8]> {
+        unpack_names(self.names.as_deref().unwrap_or_default())
+    }
+}
+
+fn pack_name(packed: &mut Vec<u8>, name: &[u8]) {
+    varint::push(packed, name.len());
+    packed.extend_from_slice(name);
+}
+
+#[inline]
+fn unpack_names(mut packed: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let (name, rest) = (!packed.is_empty()).then(|| varint::split_prefixed(packed))?;
+        packed = rest;
+        Some(name)
+    })
 }
 
 struct Line {
     db: usize,
     key: Range<usize>,
+    /// The subkeys follow the key, up to here.
+    end: usize,
     event: Event,
     is_change: bool,
 }
@@ -96,12 +152,18 @@ impl Journal {
     }
 
     pub fn between(&self, marks: Range<usize>) -> impl Iterator<Item = Note<'_>> {
-        self.lines[marks].iter().map(|&Line { db, ref key, event, is_change }| Note {
+        self.lines[marks].iter().map(|&Line { db, ref key, end, event, is_change }| Note {
             db,
             key: &self.keys[key.clone()],
             event,
             is_change,
+            subkeys: &self.keys[key.end..end],
         })
+    }
+
+    #[inline]
+    pub fn gather_subkeys(&self) -> Subkeys {
+        Subkeys { names: self.enabled.then(Vec::new), count: 0 }
     }
 
     pub fn clear(&mut self) {
@@ -112,20 +174,32 @@ impl Journal {
     #[inline]
     pub(super) fn change(&mut self, db: usize, key: &[u8], event: Event) {
         if self.enabled {
-            self.write(Note { db, key, event, is_change: true });
+            self.write(db, key, event, true);
         }
     }
 
     #[inline]
     pub(super) fn remark(&mut self, db: usize, key: &[u8], event: Event) {
         if self.enabled {
-            self.write(Note { db, key, event, is_change: false });
+            self.write(db, key, event, false);
         }
     }
 
-    fn write(&mut self, Note { db, key, event, is_change }: Note<'_>) {
+    /// Names the subkeys of the latest note.
+    #[inline]
+    pub(super) fn detail<'n>(&mut self, subkeys: impl IntoIterator<Item = &'n [u8]>) {
+        if self.enabled
+            && let Some(line) = self.lines.last_mut()
+        {
+            subkeys.into_iter().for_each(|name| pack_name(&mut self.keys, name));
+            line.end = self.keys.len();
+        }
+    }
+
+    fn write(&mut self, db: usize, key: &[u8], event: Event, is_change: bool) {
         let start = self.keys.len();
         self.keys.extend_from_slice(key);
-        self.lines.push(Line { db, key: start..self.keys.len(), event, is_change });
+        let end = self.keys.len();
+        self.lines.push(Line { db, key: start..end, end, event, is_change });
     }
 }

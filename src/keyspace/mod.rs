@@ -2,7 +2,7 @@
 //! Commands see it through [`Db`]. Nothing here knows of clients, threads or sockets.
 
 mod db;
-mod dispose;
+pub mod dispose;
 mod entry;
 mod fields;
 mod journal;
@@ -20,7 +20,7 @@ mod whole;
 pub use db::Db;
 pub use dispose::background_frees;
 pub use entry::{Entry, Item};
-pub use journal::{Event, Journal, Note};
+pub use journal::{Event, Journal, Note, Subkeys};
 pub use shard::{Counters, Shard};
 pub use value::{Typed, Value, ValueType};
 pub use watch::WatchFlag;

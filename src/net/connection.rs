@@ -11,7 +11,7 @@ use crate::client::{Card, Status};
 use crate::commands::CommandTable;
 use crate::config::{OutputLimit, Settings};
 use crate::engine::Session;
-use crate::hub::Delivery;
+use crate::hub::{Delivery, Excerpt};
 use crate::keyspace::Millis;
 use crate::resp::{Replies, Span};
 
@@ -46,6 +46,7 @@ pub struct Connection {
     arrived: Vec<u8>,
     /// The session's unread input when it left.
     unread_away: usize,
+    /// Its protocol is the client's, as of the last reply in it.
     queued: Replies,
     /// Away while the kernel sends from it.
     outgoing: Option<Box<Outgoing>>,
@@ -134,6 +135,7 @@ impl Connection {
     #[inline]
     pub fn take_back(&mut self, mut session: Box<Session>) {
         self.queued.append(&mut session.replies);
+        self.queued.protocol = session.client.protocol;
         add(&self.card.total_commands, session.discard_finished());
         if !self.arrived.is_empty() {
             session.receive(&self.arrived);
@@ -154,6 +156,11 @@ impl Connection {
             session.client.publish();
             self.card.last_active.store(now, Relaxed);
         }
+    }
+
+    #[inline]
+    pub fn hear(&mut self, excerpt: Excerpt<'_>) {
+        excerpt.copy_to(&mut self.queued);
     }
 
     /// What to send next, unless a send is under way. Give it back with `finish_sending`.
@@ -206,7 +213,10 @@ impl Connection {
     pub fn tidy(&mut self, settings: &Settings, now: Millis) {
         let last_active = self.card.last_active.load(Relaxed);
         let Some(session) = &mut self.session else { return };
-        let may_wait = session.client.status.intersects(Status::BLOCKED | Status::SUBSCRIBED);
+        let may_wait = session
+            .client
+            .status
+            .intersects(Status::BLOCKED | Status::SUBSCRIBED | Status::MONITORING);
         if settings.timeout > 0 && !may_wait && seconds(last_active, now) > settings.timeout {
             self.fault.get_or_insert(Fault::Idle);
         }
@@ -214,7 +224,8 @@ impl Connection {
             session.shrink();
             self.arrived = Vec::new();
             if self.unsent() == 0 {
-                (self.queued, self.outgoing) = (Replies::default(), Some(Box::default()));
+                (self.queued, self.outgoing) =
+                    (Replies::new(self.queued.protocol), Some(Box::default()));
             }
         }
     }

@@ -16,7 +16,7 @@ use crate::client::Client;
 use crate::commands::stats::{CoreStats, Traffic};
 use crate::config::Settings;
 use crate::engine::{Engine, MAX_TURNS_PER_CORE, Mail, Session, Turn, wall_clock};
-use crate::hub::Delivery;
+use crate::hub::{Bulletin, Delivery};
 use crate::keyspace::Millis;
 use crate::types::index::NEVER;
 
@@ -173,6 +173,7 @@ impl<'a> EventLoop<'a> {
                 Mail::Finished(turn) => self.end_turn(turn),
                 Mail::Sessions(sessions) => sessions.into_iter().for_each(|it| self.take_back(it)),
                 Mail::Deliveries(sack) => sack.into_iter().for_each(|it| self.deliver(it)),
+                Mail::Bulletin(bulletin) => self.hand_out(&bulletin),
                 Mail::Help => self.is_asked_to_help = true,
                 Mail::Adopt(socket, session) => self.connections.add(socket, session),
                 Mail::Settings(settings) => {
@@ -238,6 +239,17 @@ impl<'a> EventLoop<'a> {
             // It is moving between cores, so the delivery follows it.
             None if clients.get(card.id).is_some() => self.engine.deliver([delivery].into_iter()),
             None => {}
+        }
+    }
+
+    fn hand_out(&mut self, bulletin: &Bulletin) {
+        for (card, excerpt) in bulletin.excerpts(self.core..self.core + 1) {
+            // The descriptor of a client that has gone may be another's by now.
+            if let Some(connection) = self.connections.change(card.descriptor)
+                && Arc::ptr_eq(&connection.card, card)
+            {
+                connection.hear(excerpt);
+            }
         }
     }
 

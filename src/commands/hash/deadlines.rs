@@ -5,7 +5,7 @@ use super::writing::set_pairs;
 use super::{HDEL, HSET, limits};
 use crate::commands::expiry::TimeForm::{self, *};
 use crate::commands::prelude::*;
-use crate::keyspace::{Db, Millis};
+use crate::keyspace::{Db, Millis, Subkeys};
 use crate::types::hash::{Deadline, Hash, Slot};
 
 const UPDATES: &[KeySpec] = &[KeySpec::at(1, &[RW, Update])];
@@ -98,12 +98,12 @@ struct Change {
     deadline: Deadline,
     /// A deadline that has come removes the field.
     has_come: bool,
-    count: usize,
+    fields: Subkeys,
 }
 
 impl Change {
-    fn new(deadline: Deadline, now: Millis) -> Self {
-        Self { deadline, has_come: matches!(deadline, Deadline::At(at) if at <= now), count: 0 }
+    fn new(deadline: Deadline, now: Millis, fields: Subkeys) -> Self {
+        Self { deadline, has_come: matches!(deadline, Deadline::At(at) if at <= now), fields }
     }
 
     /// Returns the field's reply code.
@@ -112,7 +112,7 @@ impl Change {
         if self.deadline == Deadline::Clear && field.deadline.is_none() {
             return code::NO_DEADLINE;
         }
-        self.count += 1;
+        self.fields.push(field.name);
         if self.has_come {
             slot.remove();
             code::REMOVED
@@ -123,25 +123,26 @@ impl Change {
     }
 
     fn report(self, db: &mut Db<'_>, key: &[u8]) {
-        match self.deadline {
-            _ if self.count == 0 => {}
+        let event = match self.deadline {
+            _ if self.fields.count() == 0 => return,
             Deadline::At(_) if self.has_come => {
-                db.count_expired_fields(key, self.count);
-                db.changed(key, HDEL);
+                db.count_expired_fields(key, self.fields.count());
+                HDEL
             }
-            Deadline::At(_) => db.changed(key, HEXPIRE),
-            Deadline::Clear => db.changed(key, Event::hash("hpersist")),
-            Deadline::Keep => {}
-        }
+            Deadline::At(_) => HEXPIRE,
+            Deadline::Clear => Event::hash("hpersist"),
+            Deadline::Keep => return,
+        };
+        db.changed_within(key, event, self.fields.names());
     }
 }
 
 /// `HEXPIRE key seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]`, and its kin.
 fn expire(cx: &mut Context<'_>, args: &mut Args<'_>, form: TimeForm) -> Result<()> {
-    let (key, now) = (args.bytes()?, cx.db.now);
+    let (key, now, changed) = (args.bytes()?, cx.db.now, cx.db.journal.gather_subkeys());
     let mut hash = cx.db.get_mut::<Hash>(key)?;
     let Expire { deadline, condition, names } = Expire::parse(args, form, now)?;
-    let mut change = Change::new(Deadline::At(deadline), now);
+    let mut change = Change::new(Deadline::At(deadline), now, changed);
     hash.as_deref_mut().map(Hash::expect_deadlines);
     cx.reply.array(names.len());
     for name in names {
@@ -174,9 +175,9 @@ fn report(cx: &mut Context<'_>, args: &mut Args<'_>, form: TimeForm) -> Result<(
 
 /// `HPERSIST key FIELDS numfields field [field ...]`
 fn hpersist(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
-    let (key, now) = (args.bytes()?, cx.db.now);
+    let (key, now, changed) = (args.bytes()?, cx.db.now, cx.db.journal.gather_subkeys());
     let mut hash = cx.db.get_mut::<Hash>(key)?;
-    let (names, mut change) = (parse_fields(args)?, Change::new(Deadline::Clear, now));
+    let (names, mut change) = (parse_fields(args)?, Change::new(Deadline::Clear, now, changed));
     cx.reply.array(names.len());
     for name in names {
         let slot = hash.as_mut().map(|hash| hash.slot(name));
@@ -189,11 +190,11 @@ fn hpersist(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
 
 /// `HGETEX key [EX seconds | ... | PERSIST] FIELDS numfields field [field ...]`
 fn hgetex(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
-    let (key, now) = (args.bytes()?, cx.db.now);
+    let (key, now, changed) = (args.bytes()?, cx.db.now, cx.db.journal.gather_subkeys());
     let entry = cx.db.entry(key).of_type::<Hash>()?;
     let Extended { deadline, fields: names, .. } = Extended::parse(args, Verb::Get, now)?;
     let mut hash = entry.expire_fields(names.clone()).into_mut::<Hash>()?;
-    let mut change = (deadline != Deadline::Keep).then(|| Change::new(deadline, now));
+    let mut change = (deadline != Deadline::Keep).then(|| Change::new(deadline, now, changed));
     if let (Some(hash), Some(_)) = (&mut hash, &change) {
         hash.expect_deadlines();
     }
@@ -226,14 +227,14 @@ fn hsetex(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
         return Ok(());
     }
     set_pairs(hash, &fields, deadline, limits(cx.settings));
-    cx.db.changed(key, HSET);
-    let mut change = Change::new(deadline, now);
+    cx.db.changed_within(key, HSET, names());
+    let mut change = Change::new(deadline, now, cx.db.journal.gather_subkeys());
     if change.has_come {
         let hash = cx.db.get_or_create::<Hash>(key)?;
         names().for_each(|name| _ = change.apply(hash.slot(name)));
         change.report(&mut cx.db, key);
     } else if let Deadline::At(_) = deadline {
-        cx.db.announce(key, HEXPIRE);
+        cx.db.announce_within(key, HEXPIRE, names());
     }
     cx.reply.bit(true);
     Ok(())

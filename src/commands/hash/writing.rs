@@ -52,7 +52,7 @@ fn set(cx: &mut Context<'_>, args: &mut Args<'_>, command: &str) -> Result<usize
         return Err(Error::arity(command));
     }
     let added = set_pairs(cx.db.get_or_create(key)?, args, Deadline::Clear, limits(cx.settings));
-    cx.db.changed(key, HSET);
+    cx.db.changed_within(key, HSET, args.pairs().map(|(name, _)| name));
     Ok(added)
 }
 
@@ -79,7 +79,7 @@ fn hsetnx(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let is_new = slot.get().is_none();
     if is_new {
         slot.set(value, Deadline::Clear, limits(cx.settings));
-        cx.db.changed(key, HSET);
+        cx.db.changed_within(key, HSET, [name]);
     }
     cx.reply.bit(is_new);
     Ok(())
@@ -93,7 +93,7 @@ fn hincrby(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let old = old.ok_or(Error::fixed("ERR hash value is not an integer"))?;
     let new = old.checked_add(step).ok_or(Error::OVERFLOW)?;
     slot.set(itoa::Buffer::new().format(new).as_bytes(), Deadline::Keep, limits(cx.settings));
-    cx.db.changed(key, Event::hash("hincrby"));
+    cx.db.changed_within(key, Event::hash("hincrby"), [name]);
     cx.reply.int(new);
     Ok(())
 }
@@ -110,42 +110,43 @@ fn hincrbyfloat(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let old = old.ok_or(Error::fixed("ERR hash value is not a float"))?;
     let new = old.checked_add(step).ok_or(Error::NOT_FINITE)?.to_string();
     slot.set(new.as_bytes(), Deadline::Keep, limits(cx.settings));
-    cx.db.changed(key, Event::hash("hincrbyfloat"));
+    cx.db.changed_within(key, Event::hash("hincrbyfloat"), [name]);
     cx.reply.bulk(new);
     Ok(())
 }
 
 /// `HDEL key field [field ...]`
 fn hdel(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
-    let key = args.bytes()?;
-    let removed = cx.db.get_mut::<Hash>(key)?.map_or(0, |hash| {
-        let remove_batch = |names: Args<'_>| {
+    let (key, mut removed) = (args.bytes()?, cx.db.journal.gather_subkeys());
+    if let Some(hash) = cx.db.get_mut::<Hash>(key)? {
+        for names in args.batches(BATCH) {
             hash.prefetch(names.clone());
-            names.filter(|name| hash.slot(name).remove()).count()
-        };
-        args.batches(BATCH).map(remove_batch).sum()
-    });
-    if removed > 0 {
-        cx.db.changed(key, HDEL);
+            names.filter(|name| hash.slot(name).remove()).for_each(|name| removed.push(name));
+        }
     }
-    cx.reply.count(removed);
+    if removed.count() > 0 {
+        cx.db.changed_within(key, HDEL, removed.names());
+    }
+    cx.reply.count(removed.count());
     Ok(())
 }
 
 /// `HGETDEL key FIELDS numfields field [field ...]`
 fn hgetdel(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
-    let key = args.bytes()?;
+    let (key, mut removed) = (args.bytes()?, cx.db.journal.gather_subkeys());
     let entry = cx.db.entry(key).of_type::<Hash>()?;
     let names = parse_fields(args)?;
-    let (mut hash, mut removed) = (entry.expire_fields(names.clone()).into_mut::<Hash>()?, false);
+    let mut hash = entry.expire_fields(names.clone()).into_mut::<Hash>()?;
     cx.reply.array(names.len());
     for name in names {
         let slot = hash.as_mut().map(|hash| hash.slot(name));
         cx.reply.bulk_or_null(slot.as_ref().and_then(|slot| slot.get()).map(|field| field.value));
-        removed |= slot.is_some_and(|slot| slot.remove());
+        if slot.is_some_and(|slot| slot.remove()) {
+            removed.push(name);
+        }
     }
-    if removed {
-        cx.db.changed(key, HDEL);
+    if removed.count() > 0 {
+        cx.db.changed_within(key, HDEL, removed.names());
     }
     Ok(())
 }

@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
+use crate::client::ReplyMode;
+use crate::commands::Nesting;
 use crate::commands::prelude::*;
+use crate::commands::serve::collect_pushes;
+use crate::hub::Hub;
 
 const EMPTIES: &[&str] = &["request_policy:all_shards", "response_policy:all_succeeded"];
 
@@ -55,11 +59,17 @@ fn flushall(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
 
 /// Either way the keys are gone at once, and their memory is freed in the background.
 fn flush(cx: &mut Context<'_>, args: &mut Args<'_>, databases: Range<usize>) -> Result<()> {
-    let _ = args.flag("async") || args.flag("sync");
+    let is_async = !args.flag("sync") && args.flag("async");
     args.finish()?;
     for db in databases {
         cx.db.flush(db);
         cx.hub().observe_replaced_database(db);
+    }
+    let Hub { tracking, outbox, .. } = cx.hub();
+    tracking.invalidate_all(outbox);
+    // Redis holds this reply back while it frees the memory, so the caller's own push is first.
+    if !is_async && cx.nesting == Nesting::Direct && cx.client().reply_mode == ReplyMode::On {
+        collect_pushes(cx);
     }
     cx.reply.ok();
     Ok(())

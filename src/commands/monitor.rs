@@ -5,6 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::Nesting;
 use super::prelude::*;
+use super::secrets::redacted;
 use crate::client::{Endpoints, Status};
 use crate::hub::Hub;
 use crate::resp::words;
@@ -38,6 +39,7 @@ pub fn show_to_monitors(cx: &mut Context<'_>, args: &Args<'_>) {
     if cx.hub.as_ref().is_none_or(|hub| hub.monitors.is_empty()) {
         return;
     }
+    let Some(command) = cx.server.commands.find(args) else { return };
     let client = cx.client();
     let (db, source) = match (cx.nesting, &client.card.endpoints) {
         (Nesting::Script, _) => (cx.db.selected, "lua".into()),
@@ -46,28 +48,9 @@ pub fn show_to_monitors(cx: &mut Context<'_>, args: &Args<'_>) {
     };
     let time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let mut line = format!("{}.{:06} [{db} {source}]", time.as_secs(), time.subsec_micros());
-    for argument in redacted(args) {
+    for argument in redacted(command, args) {
         write!(line, " {}", words::quote(argument)).expect("a string takes any text");
     }
     let Hub { outbox, monitors, .. } = cx.hub();
     outbox.broadcast(monitors, |replies| replies.status(&line));
-}
-
-/// A whole request, with its user names and passwords blotted out.
-fn redacted<'a>(args: &Args<'a>) -> Vec<&'a [u8]> {
-    const BLOT: &[u8] = b"(redacted)";
-    let mut words: Vec<_> = args.at(0).collect();
-    if words[0].eq_ignore_ascii_case(b"auth") {
-        words[1..].fill(BLOT);
-    } else if words[0].eq_ignore_ascii_case(b"hello") {
-        let mut options = words.iter_mut().skip(2);
-        while let Some(option) = options.next() {
-            if option.eq_ignore_ascii_case(b"auth") {
-                options.by_ref().take(2).for_each(|secret| *secret = BLOT);
-            } else if option.eq_ignore_ascii_case(b"setname") {
-                options.next();
-            }
-        }
-    }
-    words
 }

@@ -22,6 +22,10 @@ pub enum Topic {
     ShardChannel,
 }
 
+impl Topic {
+    pub const ALL: [Self; 3] = [Self::Channel, Self::Pattern, Self::ShardChannel];
+}
+
 /// The arrays are by `Topic`. No audience is empty, and no client has nothing but empty sets.
 #[derive(Default)]
 pub struct Channels {

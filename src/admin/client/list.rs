@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::client::{Card, ClientId, Endpoints, Status};
 use crate::commands::prelude::*;
+use crate::hub::{Interest, Topic, Tracker};
 use crate::resp::{Keyword, parse_int};
 
 /// What `TYPE` picks clients by.
@@ -67,14 +68,20 @@ fn describe_all(cx: &mut Context<'_>, cards: &[Arc<Card>]) {
 
 /// Tools read these lines by position too, so the fields for buffers that ringer does not keep
 /// apart are there, as zeros.
-fn describe(cx: &Context<'_>, card: &Card, line: &mut String) -> std::fmt::Result {
+fn describe(cx: &mut Context<'_>, card: &Card, line: &mut String) -> std::fmt::Result {
     let Card { id, descriptor, endpoints, .. } = card;
     let (status, labels) = (card.status(), card.labels.lock());
     let [age, idle] =
         [card.created, card.last_active.load(Relaxed)].map(|then| (cx.db.now - then).max(0) / 1000);
     write!(line, "id={id} addr={} laddr={} fd={descriptor}", endpoints.peer(), endpoints.local())?;
-    write!(line, " name={} age={age} idle={idle} flags={}", labels.name, flags(card))?;
-    write!(line, " db={} sub=0 psub=0 ssub=0", card.db.load(Relaxed))?;
+    write!(
+        line,
+        " name={} age={age} idle={idle} flags={}",
+        labels.name,
+        flags(card, cx.hub().tracking.of(*id))
+    )?;
+    let [sub, psub, ssub] = Topic::ALL.map(|topic| cx.hub().channels.count_of(*id, topic));
+    write!(line, " db={} sub={sub} psub={psub} ssub={ssub}", card.db.load(Relaxed))?;
 
     let queued = card.queued_commands.load(Relaxed) as i64;
     let multi = if status.contains(Status::IN_MULTI) { queued } else { -1 };
@@ -89,7 +96,8 @@ fn describe(cx: &Context<'_>, card: &Card, line: &mut String) -> std::fmt::Resul
     let command = cx.server.commands.all().get(card.last_command.load(Relaxed));
     let resp = if status.contains(Status::RESP3) { 3 } else { 2 };
     write!(line, " events={events} cmd={}", command.map_or("NULL", |command| command.name))?;
-    write!(line, " user=default redir=-1 resp={resp} lib-name={}", labels.library)?;
+    let redirect = cx.hub().tracking.redirect_of(*id);
+    write!(line, " user=default redir={redirect} resp={resp} lib-name={}", labels.library)?;
     write!(line, " lib-ver={} io-thread={}", labels.library_version, card.core.load(Relaxed))?;
 
     let [bytes_in, bytes_out, commands] =
@@ -98,7 +106,7 @@ fn describe(cx: &Context<'_>, card: &Card, line: &mut String) -> std::fmt::Resul
     writeln!(line, " tot-net-in={bytes_in} tot-net-out={bytes_out} tot-cmds={commands}")
 }
 
-fn flags(card: &Card) -> String {
+fn flags(card: &Card, tracker: Option<&Tracker>) -> String {
     let has = |flag| card.status().contains(flag);
     let letters = [
         ('O', has(Status::MONITORING)),
@@ -106,6 +114,8 @@ fn flags(card: &Card) -> String {
         ('x', has(Status::IN_MULTI)),
         ('b', has(Status::BLOCKED)),
         ('t', has(Status::TRACKING)),
+        ('R', tracker.is_some_and(|tracker| tracker.is_redirect_broken)),
+        ('B', tracker.is_some_and(|tracker| tracker.terms.interest == Interest::Broadcast)),
         ('c', has(Status::CLOSING)),
         ('U', matches!(card.endpoints, Endpoints::Unix(_))),
         ('e', has(Status::NO_EVICT)),

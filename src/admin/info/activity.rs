@@ -7,6 +7,7 @@ use std::time::Duration;
 use super::Report;
 use crate::commands::Context;
 use crate::commands::stats::{CommandStats, Counter, Traffic, Usage};
+use crate::hub::{Hub, Topic};
 use crate::keyspace::Millis;
 
 /// What the counters were at earlier INFOs. Rates are taken from these, so that an idle server
@@ -75,12 +76,20 @@ pub fn stats(cx: &mut Context<'_>, report: &mut Report) {
     report.field("slowlog_commands_count", slow.count);
     report.field("slowlog_commands_time_ms_max", milliseconds(slow.longest));
     report.field("slowlog_commands_time_ms_sum", milliseconds(slow.total));
-    report.zeros(&["pubsub_channels", "pubsub_patterns", "pubsubshard_channels"]);
-    report.zeros(&["tracking_total_keys", "tracking_total_items", "tracking_total_prefixes"]);
+    listeners(cx.hub(), report);
     report.zeros(&["evicted_keys", "evicted_clients", "latest_fork_usec", "total_forks"]);
     report.zeros(&["sync_full", "sync_partial_ok", "sync_partial_err"]);
     report.zeros(&["total_net_repl_input_bytes", "total_net_repl_output_bytes"]);
     report.zeros(&["acl_access_denied_cmd", "acl_access_denied_key", "acl_access_denied_channel"]);
+}
+
+fn listeners(Hub { channels, tracking, .. }: &Hub, report: &mut Report) {
+    report.field("pubsub_channels", channels.names(Topic::Channel).len());
+    report.field("pubsub_patterns", channels.names(Topic::Pattern).len());
+    report.field("pubsubshard_channels", channels.names(Topic::ShardChannel).len());
+    report.field("tracking_total_keys", tracking.count_keys());
+    report.field("tracking_total_items", tracking.count_readings());
+    report.field("tracking_total_prefixes", tracking.count_prefixes());
 }
 
 pub fn threads(cx: &mut Context<'_>, report: &mut Report) {

@@ -48,17 +48,12 @@ impl Comparison {
     /// A missing key equals nothing, not even a malformed digest.
     pub fn holds(self, string: Option<StrRef<'_>>, operand: &[u8]) -> Result<bool> {
         let Some(string) = string else { return Ok(!self.wants_equal) };
-        self.check(operand)?;
-        let is_equal = if self.by_digest {
-            digest_of(string).eq_ignore_ascii_case(operand)
-        } else {
-            string.len() == operand.len() && string.to_bytes() == operand
+        let is_equal = match self.by_digest {
+            true if operand.len() != DIGEST_LEN => return Err(BAD_DIGEST),
+            true => digest_of(string).eq_ignore_ascii_case(operand),
+            false => string.len() == operand.len() && string.to_bytes() == operand,
         };
         Ok(is_equal == self.wants_equal)
-    }
-
-    fn check(self, operand: &[u8]) -> Result<()> {
-        if self.by_digest && operand.len() != DIGEST_LEN { Err(BAD_DIGEST) } else { Ok(()) }
     }
 }
 
@@ -88,14 +83,13 @@ fn delex(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
         return Err(Error::arity("delex"));
     }
     let entry = cx.db.entry(key);
-    let mut allowed = true;
-    if let Some(word) = args.keyword() {
-        let string = entry.string().or(Err(NOT_A_STRING))?;
-        let comparison = Comparison::named(word.lower()).ok_or(BAD_CONDITION)?;
-        let operand = args.bytes()?;
-        comparison.check(operand)?;
-        allowed = comparison.holds(string, operand)?;
-    }
+    let allowed = match args.keyword() {
+        Some(word) if entry.exists() => {
+            let string = entry.string().or(Err(NOT_A_STRING))?;
+            Comparison::named(word.lower()).ok_or(BAD_CONDITION)?.holds(string, args.bytes()?)?
+        }
+        _ => true,
+    };
     let removed = allowed && entry.remove();
     if removed {
         cx.db.changed(key, Event::DEL);

@@ -61,10 +61,9 @@ fn getex(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     }
     let mut entry = cx.db.read(key);
     reply_string(cx.reply, entry.string()?);
-    let deadline = lifetime.unwrap_or(Lifetime::Keep).resolve(now, "getex")?;
-    let Some(event) = deadline.event(entry.deadline()).filter(|_| entry.exists()) else {
-        return Ok(());
-    };
+    let Some(lifetime) = lifetime.filter(|_| entry.exists()) else { return Ok(()) };
+    let deadline = lifetime.resolve(now, "getex")?;
+    let Some(event) = deadline.event(entry.deadline()) else { return Ok(()) };
     if deadline.has_passed(now) {
         cx.db.delete(key);
     } else {

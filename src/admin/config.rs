@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{ALL_NODES, ALL_SUCCEED, OPERATOR, write_map};
 use crate::commands::prelude::*;
 use crate::config::{Change, Setting, Settings};
+use crate::net::OpenFiles;
 use crate::resp::glob;
 
 pub const COMMANDS: &[Command] =
@@ -91,6 +92,14 @@ fn changeable(cx: &Context<'_>, asked: &[u8]) -> Result<(&'static str, &'static 
 
 /// Most settings are read where they are needed. These are the few that take an action.
 fn put_in_force(cx: &mut Context<'_>, settings: Settings) -> Result<()> {
+    if settings.maxclients > cx.settings.maxclients {
+        let room = OpenFiles::raise_limit(cx.server.shard_count).room_for_clients;
+        if room < settings.maxclients {
+            let cause =
+                "The operating system is not able to handle the specified number of clients";
+            return Err(failed("maxclients", format_args!("{cause}, try with {room}")));
+        }
+    }
     if settings.dir != cx.settings.dir {
         std::env::set_current_dir(&settings.dir).map_err(|cause| failed("dir", cause))?;
     }

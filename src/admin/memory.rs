@@ -1,5 +1,7 @@
 //! MEMORY, and the account of memory that INFO shares with it.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::{ALL_SHARDS, ALL_SUCCEED, SPECIAL, VARIES, write_map};
 use crate::commands::prelude::*;
 use crate::commands::stats::Resident;
@@ -41,7 +43,6 @@ const SUBCOMMANDS: &[Command] = &[
 
 /// Bytes, as the server counts them and as the kernel does.
 pub struct Account {
-    /// What was resident before there were keys or clients.
     pub startup: usize,
     pub clients: usize,
     pub indexes: usize,
@@ -56,7 +57,7 @@ impl Account {
     pub fn take(cx: &mut Context<'_>) -> Self {
         let databases: Vec<_> = (0..cx.settings.databases).map(|db| cx.db.totals(db)).collect();
         Self {
-            startup: cx.server.stats.startup_bytes,
+            startup: cx.server.stats.startup_bytes.load(Relaxed),
             clients: cx.server.clients.all().iter().map(|card| card.memory()).sum(),
             indexes: databases.iter().map(|db| db.index_bytes).sum(),
             dataset: databases.iter().map(|db| db.heap_bytes - db.index_bytes).sum(),

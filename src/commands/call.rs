@@ -101,8 +101,7 @@ fn sample_weight(cx: &Context<'_>, command: &Command, args: &Args<'_>) -> Option
     let is_quick = (command.is(Flag::Fast) || command.is(Flag::Brief))
         && args.total() <= SMALL_CALL_ARGUMENTS
         && args.extent() <= SMALL_CALL_BYTES;
-    let times_all = cx.settings.times_every_command() || cx.server.timings.hot_keys.is_tracking();
-    if is_quick && calls >= ALWAYS_TIMED_CALLS && !times_all {
+    if is_quick && calls >= ALWAYS_TIMED_CALLS && !cx.server.times_every_command(cx.settings) {
         calls.is_multiple_of(SAMPLE_ONE_IN).then_some(SAMPLE_ONE_IN)
     } else {
         Some(1)

@@ -47,6 +47,13 @@ impl Server {
         }
     }
 
+    /// Whether each command must be timed, and whole: HOTKEYS is tracking, or the slow log's
+    /// threshold is so low that even a quick command could pass it.
+    #[inline]
+    pub fn times_every_command(&self, settings: &Settings) -> bool {
+        (0..1000).contains(&settings.slowlog_log_slower_than) || self.timings.hot_keys.is_tracking()
+    }
+
     /// Whether commands that may take more memory must be refused.
     #[inline]
     pub fn is_out_of_room(&self) -> bool {

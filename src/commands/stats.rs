@@ -1,7 +1,7 @@
 //! Counters for INFO. Each core writes only its own, so that counting shares no cache line.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
@@ -106,6 +106,8 @@ pub struct Usage {
 pub struct Resident {
     pub now: usize,
     pub peak: usize,
+    /// The part of `now` that is not mapped from files, as code is.
+    pub anonymous: usize,
 }
 
 impl Resident {
@@ -115,14 +117,14 @@ impl Resident {
             let mut after = status.split_whitespace().skip_while(|&word| word != label).skip(1);
             after.next().and_then(|kilobytes| kilobytes.parse().ok()).unwrap_or(0) * 1024
         };
-        Self { now: bytes("VmRSS:"), peak: bytes("VmHWM:") }
+        Self { now: bytes("VmRSS:"), peak: bytes("VmHWM:"), anonymous: bytes("RssAnon:") }
     }
 }
 
 pub struct Stats {
     pub cores: Box<[CachePadded<CoreStats>]>,
-    /// What was resident before there were keys or clients.
-    pub startup_bytes: usize,
+    /// What the server took to be ready, with no keys or clients yet.
+    pub startup_bytes: AtomicUsize,
     zeroed: Mutex<Instant>,
 }
 
@@ -136,7 +138,7 @@ impl Stats {
         };
         Self {
             cores: (0..cores).map(core).map(CachePadded::new).collect(),
-            startup_bytes: Resident::read().now,
+            startup_bytes: 0.into(),
             zeroed: Instant::now().into(),
         }
     }

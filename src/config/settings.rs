@@ -182,11 +182,3 @@ settings! {
     /// Who may change protected settings with CONFIG SET: `no`, `yes` or `local`.
     enable_protected_configs: Access = Access::No, ACCESS, AtStartUp;
 }
-
-impl Settings {
-    /// Whether the slow log's threshold is so low that even a quick command could pass it.
-    #[inline]
-    pub fn times_every_command(&self) -> bool {
-        (0..1000).contains(&self.slowlog_log_slower_than)
-    }
-}

@@ -36,7 +36,7 @@ impl Rules {
             settings: Arc::clone(&hub.settings),
             marks: (!hub.waiters.is_empty()).then(|| Arc::clone(marks)),
             one_step_at_a_time: hub.wants_one_step_at_a_time()
-                || hub.settings.times_every_command(),
+                || server.times_every_command(&hub.settings),
             observes_keys: hub.observes_keys(),
             expires_keys: hub.active_expiry && hub.pause.is_none(),
             now,

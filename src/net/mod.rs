@@ -7,8 +7,10 @@ mod connection;
 mod connections;
 mod event_loop;
 mod listeners;
+mod open_files;
 mod outgoing;
 mod uring;
 
 pub use event_loop::EventLoop;
 pub use listeners::{ListenError, Listeners};
+pub use open_files::OpenFiles;

@@ -1,25 +1,26 @@
 //! Start-up and shutdown. The main thread only waits for signals; the loops do all the serving.
 
 mod cpus;
-mod descriptors;
 mod logging;
 
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
 use std::time::Duration;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
-use tracing::info;
+use tracing::{info, warn};
 
 use crate::admin;
+use crate::commands::stats::Resident;
 use crate::commands::{self, CommandTable, Notice, Server};
 use crate::config::{self, LoadError, Settings};
 use crate::engine::{Engine, Mail};
-use crate::net::{EventLoop, ListenError, Listeners};
+use crate::net::{EventLoop, ListenError, Listeners, OpenFiles};
 use cpus::Cpus;
 
 /// How long a shutdown waits for clients to take the replies that they are owed.
@@ -54,15 +55,16 @@ pub fn run() -> Result<(), StartError> {
     let mut settings = config::from_command_line()?;
     let log = logging::start(&settings)?;
     let cpus = Cpus::for_shards(settings.shards);
-    descriptors::make_room_for_clients(&mut settings, cpus.shard_count)?;
+    make_room_for_clients(&mut settings, cpus.shard_count)?;
     let settings = Arc::new(settings);
 
     let (notify, notices) = channel();
     forward_signals(notify.clone())?;
     let listeners = Listeners::open(&settings)?;
     let server = Arc::new(Server::new(command_table(), cpus.shard_count, notify));
-    let engine = Arc::new(Engine::new(server, Arc::clone(&settings))?);
+    let engine = Arc::new(Engine::new(Arc::clone(&server), Arc::clone(&settings))?);
     let loops_ended = start_loops(&engine, &cpus, &listeners)?;
+    server.stats.startup_bytes.store(Resident::read().anonymous, Relaxed);
     write_pid_file(&settings)?;
     info!("ringer {} with {cpus}", env!("CARGO_PKG_VERSION"));
     info!("Ready to accept connections on {}", listeners.addresses.join(", "));
@@ -79,6 +81,19 @@ pub fn run() -> Result<(), StartError> {
     }
     // The system frees a large dataset much faster than its destructors would.
     std::mem::forget(engine);
+    Ok(())
+}
+
+/// Lowers `maxclients` if not enough files may be open.
+fn make_room_for_clients(settings: &mut Settings, shards: usize) -> Result<(), StartError> {
+    let OpenFiles { limit, room_for_clients: room } = OpenFiles::raise_limit(shards);
+    if room == 0 {
+        return Err(StartError::Descriptors(limit));
+    }
+    if room < settings.maxclients {
+        warn!("maxclients is lowered to {room}, since only {limit} files may be open");
+        settings.maxclients = room;
+    }
     Ok(())
 }
 

@@ -29,6 +29,11 @@ impl Checksum {
         Self::of(&self.xor(Self::of(bytes)).0)
     }
 
+    /// Adds the checksum of a part that is in no order.
+    fn with_part(self, part: Self) -> Self {
+        self.xor(Self::of(&part.0))
+    }
+
     fn pair(first: &[u8], second: &[u8]) -> Self {
         Self::default().chain(first).chain(second)
     }
@@ -52,13 +57,13 @@ impl Checksum {
             Value::SortedSet(set) => set
                 .iter()
                 .map(|entry| Self::pair(entry.member, DoubleBuffer::default().format(entry.score)))
-                .fold(of_type(3), Self::xor),
+                .fold(of_type(3), Self::with_part),
             Value::Hash(hash) => hash
                 .iter()
                 .map(|it| {
                     Self::pair(it.name, it.value).marked(b"!!hexpire!!", it.deadline.is_some())
                 })
-                .fold(of_type(4), Self::xor),
+                .fold(of_type(4), Self::with_part),
             Value::Stream(stream) => {
                 stream.log.range(Id::MIN..=Id::MAX).fold(of_type(6), Self::with_entry)
             }
@@ -97,7 +102,7 @@ pub fn digest(cx: &mut Context<'_>, _: &mut Args<'_>) -> Result<()> {
         if !keys.is_empty() {
             let each =
                 keys.iter().map(|key| Checksum::default().chain(key).with_contents(&mut db, key));
-            sum = each.fold(sum.chain(&(number as u32).to_be_bytes()), Checksum::xor);
+            sum = each.fold(sum.chain(&(number as u32).to_be_bytes()), Checksum::with_part);
         }
     }
     cx.reply.status(sum.hex());

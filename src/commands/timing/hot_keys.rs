@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::Sample;
 use crate::commands::stats::Usage;
-use crate::commands::{Command, Context, Nesting, Reach, Server};
+use crate::commands::{Command, Context, Nesting, Server};
 use crate::keyspace::Millis;
 use crate::resp::Args;
 
@@ -55,7 +55,7 @@ pub struct Session {
     /// One command in this many is tallied.
     pub sample_ratio: u32,
     pub deadline: Option<Millis>,
-    /// Over all commands, tallied or not.
+    /// Over all commands with keys, tallied or not.
     pub nanoseconds: u64,
     pub bytes: u64,
     pub start: Usage,
@@ -64,6 +64,11 @@ pub struct Session {
 
 impl Session {
     fn add(&mut self, command: &Command, args: &Args<'_>, sample: Sample) {
+        let mut sharers = 0;
+        command.for_each_key(args, |_| sharers += 1);
+        if sharers == 0 {
+            return;
+        }
         let nanoseconds = sample.duration.as_nanos() as u64;
         let bytes = (wire_size(args) + sample.reply_bytes) as u64;
         self.nanoseconds += nanoseconds;
@@ -71,13 +76,10 @@ impl Session {
         if fastrand::u32(..self.sample_ratio) != 0 {
             return;
         }
-        let positions = command.key_specs.iter().filter_map(|spec| spec.positions(args)).flatten();
-        let keys = positions.filter_map(|position| args.get(position));
-        let sharers = keys.clone().count() as u64;
         for (tally, total) in [(&mut self.by_nanoseconds, nanoseconds), (&mut self.by_bytes, bytes)]
         {
             let Some(tally) = tally else { continue };
-            keys.clone().for_each(|key| tally.add(key, total / sharers));
+            command.for_each_key(args, |key| tally.add(key, total / sharers));
         }
     }
 }
@@ -127,8 +129,8 @@ impl HotKeys {
         args: &Args<'_>,
         sample: Sample,
     ) {
-        // A script is charged whole, and a transaction command by command.
-        if cx.nesting == Nesting::Script || matches!(command.reach, Reach::Transaction) {
+        // A script is charged whole, to the keys that it declares.
+        if cx.nesting == Nesting::Script {
             return;
         }
         self.with_session(cx.server, cx.db.now, |session| {

@@ -13,7 +13,8 @@ pub const MAX_SLOT: usize = 1024;
 const MIN_SLOT: usize = 16;
 const SLOT_BITS: u32 = 12;
 const MAX_PAGES: usize = 1 << (Handle::BITS - SLOT_BITS);
-const MAX_PAGE_BYTES: usize = MIN_SLOT << SLOT_BITS;
+/// mimalloc fits nine of these in 512 KiB, and beside its header only seven of 64 KiB.
+const MAX_PAGE_BYTES: usize = (MIN_SLOT << SLOT_BITS) / 8 * 7;
 const NO_SLOT: u16 = u16::MAX;
 
 /// The size of slot that holds `len` bytes: steps of 4 up to 128, then 16 steps to a doubling.
@@ -63,7 +64,7 @@ impl Slabs {
         self.used_bytes
     }
 
-    /// Whether handles are about to run out, at 60 GB of records. The margin is for the writes
+    /// Whether handles are about to run out, at 52 GB of records. The margin is for the writes
     /// that were admitted already.
     pub fn is_nearly_full(&self) -> bool {
         self.pages.len() - self.free_page_numbers.len() > MAX_PAGES / 16 * 15

@@ -9,7 +9,7 @@
 //! Entries are appended to one open chunk. When removals leave a chunk two fifths empty, its other
 //! entries move to the open one and it is freed, so no removal moves more than one chunk.
 //!
-//! The first gibibyte is in 8 KiB chunks with no padding. Past that, the grain and the chunk size
+//! The first 896 MiB are in 7 KiB chunks with no padding. Past that, the grain and the chunk size
 //! double at fixed chunk numbers, which stretches 32 bits over more than a terabyte. An entry that
 //! would fill over half a chunk has one to itself.
 
@@ -53,8 +53,11 @@ fn grain(id: usize) -> usize {
 }
 
 /// The size up to which chunk `id` takes further entries.
+///
+/// A handle reaches 8 KiB, but beside its header mimalloc fits only seven of those in 64 KiB,
+/// and nine of 7 KiB.
 fn full_size(id: usize) -> usize {
-    (1 << (SLOT_BITS as usize + grain(id))) - ARC_HEADER
+    (7 << (SLOT_BITS as usize - 3 + grain(id))) - ARC_HEADER
 }
 
 /// The room that an entry of `len` bytes takes in chunk `id`.

@@ -41,6 +41,8 @@ pub struct Block {
     /// Where the first entry starts.
     names_len: usize,
     slots: Vec<u16>,
+    /// The slot of the last entry added, which may since have been deleted.
+    last_slot: u16,
     deleted: usize,
     /// What Redis's form of the block would take, apart from its two entry counts.
     listpack_bytes: usize,
@@ -75,6 +77,7 @@ impl Block {
             bytes: Vec::with_capacity((bytes + bytes / 32).min(OWN_NAMES.into()).max(size + 16)),
             names_len: 0,
             slots: Vec::with_capacity(slots),
+            last_slot: 0,
             deleted: 0,
             listpack_bytes: listpack_size::EMPTY + listpack_size::of_integer(0),
         };
@@ -110,7 +113,8 @@ impl Block {
     pub fn push<'a>(&mut self, id: Id, fields: impl Fields<'a>) {
         let shares_names = self.has_names_of(fields.clone());
         let offset = (self.bytes.len() - self.names_len) as u16;
-        self.slots.push(if shares_names { offset } else { offset | OWN_NAMES });
+        self.last_slot = if shares_names { offset } else { offset | OWN_NAMES };
+        self.slots.push(self.last_slot);
         let ms = id.ms - self.base.ms;
         let seq = id.seq - self.seq_origin(ms);
         varint::push(&mut self.bytes, ms as usize);
@@ -164,6 +168,11 @@ impl Block {
     #[inline]
     pub fn id(&self, index: usize) -> Id {
         self.read_id(self.slots[index]).0
+    }
+
+    /// The id of the last entry added, even if that has been deleted.
+    pub fn last_added(&self) -> Id {
+        self.read_id(self.last_slot).0
     }
 
     /// How many entries have an id below `id`.

@@ -146,7 +146,8 @@ impl Log {
     pub fn trim(&mut self, trim: Trim) -> usize {
         let before = self.len;
         while let Some(excess) = self.excess(0, trim, before - self.len) {
-            let whole = excess == self.blocks[0].1.len();
+            let block = &self.blocks[0].1;
+            let whole = excess == block.len() && self.exceeds(trim.threshold, block.last_added());
             if whole || !trim.approximate {
                 self.remove(0, 0..excess);
             }

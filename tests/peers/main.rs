@@ -3,6 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod differential;
+
 use std::env;
 use std::path::PathBuf;
 

@@ -4,4 +4,10 @@
 mod support;
 
 mod admin;
+mod blocking;
+mod connections;
+mod keyspace;
+mod ordering;
+mod protocol;
+mod shutdown;
 mod transcripts;

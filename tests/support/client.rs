@@ -114,6 +114,9 @@ impl Client {
     /// Waits up to `limit` for a byte or for the end of the connection.
     pub fn poll(&mut self, limit: Duration) -> io::Result<Stream> {
         self.try_flush()?;
+        if !self.socket.buffer().is_empty() {
+            return Ok(Stream::Readable);
+        }
         self.socket.get_ref().set_read_timeout(Some(limit))?;
         let state = match self.socket.fill_buf() {
             Ok([]) => Stream::Closed,

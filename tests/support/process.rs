@@ -21,7 +21,7 @@ pub struct Server {
     child: Child,
     address: SocketAddr,
     dir: TempDir,
-    exit_was_awaited: bool,
+    may_exit: bool,
     _reservation: Socket,
 }
 
@@ -42,8 +42,7 @@ impl Server {
             .stderr(log)
             .spawn()
             .unwrap_or_else(|error| panic!("cannot run {}: {error}", binary.display()));
-        let mut server =
-            Self { child, address, dir, exit_was_awaited: false, _reservation: reservation };
+        let mut server = Self { child, address, dir, may_exit: false, _reservation: reservation };
         eventually("the server answers", || {
             server.assert_running();
             answers(address)
@@ -70,9 +69,20 @@ impl Server {
 
     /// Waits for a server that has been told to stop.
     pub fn wait_for_exit(&mut self) -> ExitStatus {
-        self.exit_was_awaited = true;
+        self.may_exit = true;
         eventually("the server exits", || self.exit_status().is_some());
         self.exit_status().expect("it has exited")
+    }
+
+    /// Gives up on a server that is known to have failed, and returns what it printed.
+    pub fn discard(mut self) -> String {
+        self.may_exit = true;
+        self.output()
+    }
+
+    fn output(&self) -> String {
+        String::from_utf8_lossy(&fs::read(self.dir.path().join(LOG)).unwrap_or_default())
+            .into_owned()
     }
 
     fn exit_status(&mut self) -> Option<ExitStatus> {
@@ -88,17 +98,12 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        let death = self.exit_status().filter(|_| !self.exit_was_awaited);
+        let death = self.exit_status().filter(|_| !self.may_exit);
         // These fail only if the process is already gone.
         let _ = self.child.kill();
         let _ = self.child.wait();
         if death.is_some() || thread::panicking() {
-            let log = fs::read(self.dir.path().join(LOG)).unwrap_or_default();
-            eprintln!(
-                "Output of the server at {}:\n{}",
-                self.address,
-                String::from_utf8_lossy(&log)
-            );
+            eprintln!("Output of the server at {}:\n{}", self.address, self.output());
         }
         if let Some(status) = death.filter(|_| !thread::panicking()) {
             panic!("the server died ({status})");

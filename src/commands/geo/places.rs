@@ -7,19 +7,19 @@ use crate::types::geo::Point;
 use crate::types::sorted_set::{Entry, SortedSet};
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("geoadd", AtLeast(5), &[Write, DenyOom], geoadd)
+    Command::new("geoadd", AtLeast(5), &[Write, DenyOom, Brief], geoadd)
         .keys(&[KeySpec::at(1, &[RW, Update])])
         .doc(
             "3.2.0",
             "key [NX | XX] [CH] longitude latitude member [longitude latitude member ...]",
             "Puts members at coordinates.",
         ),
-    Command::new("geopos", AtLeast(2), &[ReadOnly], geopos).keys(READS_KEY).doc(
+    Command::new("geopos", AtLeast(2), &[ReadOnly, Brief], geopos).keys(READS_KEY).doc(
         "3.2.0",
         "key [member [member ...]]",
         "Reads the coordinates of members.",
     ),
-    Command::new("geohash", AtLeast(2), &[ReadOnly], geohash).keys(READS_KEY).doc(
+    Command::new("geohash", AtLeast(2), &[ReadOnly, Brief], geohash).keys(READS_KEY).doc(
         "3.2.0",
         "key [member [member ...]]",
         "Reads where members are, as standard geohashes.",

@@ -7,6 +7,7 @@ mod context;
 pub mod expiry;
 mod key_spec;
 pub mod multi_pop;
+mod positions;
 mod row;
 pub mod sampling;
 pub mod scan;

@@ -1,8 +1,7 @@
 //! Reading, searching and editing a list by index or by value.
 
-use std::ops::Range;
-
 use super::{limit, reply_element, reply_elements};
+use crate::commands::positions::positions;
 use crate::commands::prelude::*;
 use crate::types::list::{Element, End, List};
 
@@ -57,12 +56,6 @@ const RANK_IS_ZERO: Error = Error::fixed(
 fn position(index: i64, len: usize) -> Option<usize> {
     let from_head = if index < 0 { index + len as i64 } else { index };
     usize::try_from(from_head).ok().filter(|&index| index < len)
-}
-
-fn positions(start: i64, stop: i64, len: usize) -> Range<usize> {
-    let from_head = |index: i64| if index < 0 { index + len as i64 } else { index };
-    let start = from_head(start).clamp(0, len as i64);
-    start as usize..from_head(stop).saturating_add(1).clamp(start, len as i64) as usize
 }
 
 /// Takes a number whose sign says at which end to start.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::commands::positions::positions;
 use crate::commands::prelude::*;
 use crate::resp::{parse_double_loosely, parse_int};
 use crate::types::sorted_set::{Bounds, Direction, MemberBound, ScoreBound, SortedSet};
@@ -18,11 +19,7 @@ pub enum By {
 
 #[derive(Clone, Copy)]
 pub enum Selection<'a> {
-    /// Both are included, and a negative one counts from the far end.
-    Ranks {
-        start: i64,
-        stop: i64,
-    },
+    Ranks { start: i64, stop: i64 },
     Within(Bounds<'a>),
 }
 
@@ -58,11 +55,8 @@ impl<'a> Selection<'a> {
         let unless_negative = |number| usize::try_from(number).unwrap_or(usize::MAX);
         match self {
             Self::Ranks { start, stop } => {
-                let len = set.len() as i64;
-                let from_start = |rank: i64| if rank < 0 { rank + len } else { rank };
-                let (start, end) = (from_start(start).max(0), from_start(stop).min(len - 1) + 1);
-                let rest = direction.skip(0..set.len(), start as usize);
-                direction.take(rest, end.saturating_sub(start).max(0) as usize)
+                let positions = positions(start, stop, set.len());
+                direction.take(direction.skip(0..set.len(), positions.start), positions.len())
             }
             Self::Within(bounds) => {
                 let rest = set.ranks(bounds, direction, unless_negative(limit.offset));

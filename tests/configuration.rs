@@ -63,7 +63,7 @@ fn acting_row(setting: &Setting) -> Option<String> {
     let change = match setting.change {
         Change::Anytime => "yes",
         Change::Protected => "protected",
-        Change::AtStartUp => "no",
+        Change::AtStartUp | Change::OnRestart => "no",
     };
     let alias = setting.alias.map(|alias| format!(" Also named `{alias}`.")).unwrap_or_default();
     Some(format!(

@@ -30,8 +30,15 @@ const SUBCOMMANDS: &[Command] = &[
         .reach(Reach::Everything)
         .tips(&[ALL_NODES, ALL_SUCCEED])
         .doc("2.0.0", "", "Zeroes the counters that INFO reports."),
+    Command::new("rewrite", Exactly(2), OPERATOR, rewrite).tips(&[ALL_NODES, ALL_SUCCEED]).doc(
+        "2.8.0",
+        "",
+        "Fails: ringer does not write its configuration file.",
+    ),
     Command::help("5.0.0"),
 ];
+
+const IMMUTABLE: &str = "can't set immutable config";
 
 /// `CONFIG GET parameter [parameter ...]`
 fn get(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
@@ -70,6 +77,10 @@ fn set(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     for (name, setting, value) in changes {
         let value = str::from_utf8(value).map_err(|cause| failed(name, cause))?;
         setting.set(&mut settings, value).map_err(|cause| failed(name, cause))?;
+        if setting.change == Change::OnRestart && setting.get(&settings) != setting.get(cx.settings)
+        {
+            return Err(failed(name, IMMUTABLE));
+        }
     }
     put_in_force(cx, settings)?;
     cx.reply.ok();
@@ -82,7 +93,7 @@ fn changeable(cx: &Context<'_>, asked: &[u8]) -> Result<(&'static str, &'static 
         Setting::find(asked).ok_or_else(|| Error::quoting(unknown, asked, "'"))?;
     let is_local = cx.client().card.endpoints.is_local();
     match setting.change {
-        Change::AtStartUp => Err(failed(asked, "can't set immutable config")),
+        Change::AtStartUp => Err(failed(asked, IMMUTABLE)),
         Change::Protected if !cx.settings.enable_protected_configs.allows(is_local) => {
             Err(failed(asked, "can't set protected config"))
         }
@@ -111,6 +122,14 @@ fn put_in_force(cx: &mut Context<'_>, settings: Settings) -> Result<()> {
 fn failed(name: impl AsRef<[u8]>, cause: impl Display) -> Error {
     let start = "ERR CONFIG SET failed (possibly related to argument '";
     Error::quoting(start, name.as_ref(), &format!("') - {cause}"))
+}
+
+/// `CONFIG REWRITE`
+fn rewrite(cx: &mut Context<'_>, _: &mut Args<'_>) -> Result<()> {
+    Err(Error::fixed(match cx.settings.config_file {
+        Some(_) => "ERR Rewriting config file: ringer does not support this",
+        None => "ERR The server is running without a config file",
+    }))
 }
 
 /// `CONFIG RESETSTAT`

@@ -131,15 +131,22 @@ fn run_or_queue(cx: &mut Context<'_>, command: &'static Command, args: &Args<'_>
     }
     (cx.db.selected, cx.db.touches) =
         (cx.client().db, !cx.client().status.contains(Status::NO_TOUCH));
+    cx.db.keeps_expired = pause_in_force(cx).is_some();
     call(cx, command, args);
+    cx.db.keeps_expired = false;
     if let Some(wait) = cx.wait.take() {
         blocking::enqueue(cx, command, args, *wait);
     }
 }
 
 #[inline]
+fn pause_in_force(cx: &Context<'_>) -> Option<Pause> {
+    cx.hub.as_ref()?.pause.filter(|pause| cx.db.now < pause.until)
+}
+
+#[inline]
 fn is_paused(cx: &Context<'_>, command: &Command) -> bool {
-    let Some(Pause { until, writes_only }) = cx.hub.as_ref().and_then(|hub| hub.pause) else {
+    let Some(Pause { writes_only, .. }) = pause_in_force(cx) else {
         return false;
     };
     let writes = |command: &Command| command.is(Flag::Write) || command.is(Flag::MayReplicate);
@@ -150,7 +157,7 @@ fn is_paused(cx: &Context<'_>, command: &Command) -> bool {
             .iter()
             .flat_map(|transaction| transaction.commands())
             .any(|(number, _)| writes(cx.server.commands.all()[number]));
-    cx.db.now < until && (!writes_only || writes(command) || runs_writes)
+    !writes_only || writes(command) || runs_writes
 }
 
 #[cold]

@@ -14,7 +14,6 @@ pub const UNSUPPORTED: &[(Feature, &[&str])] = &[
         "FAILOVER", "PSYNC", "REPLCONF", "REPLICAOF", "SLAVEOF", "SYNC", "WAIT",
     ]),
     (Feature::Acl, &["ACL"]),
-    (Feature::Other("rewriting its configuration file"), &["CONFIG REWRITE"]),
     (Feature::Cluster, &[
         "ASKING", "CLUSTER", "READONLY", "READWRITE", "RESTORE-ASKING", "TRIMSLOTS",
     ]),

@@ -84,10 +84,10 @@ macro_rules! settings {
 
 settings! {
     /// The TCP port to listen on; 0 for none.
-    port: u16 = 6379, Integer(0, 65535), AtStartUp;
+    port: u16 = 6379, Integer(0, 65535), OnRestart;
     /// The addresses to listen on. `*` is every IPv4 address and `::*` every IPv6 one; a leading
     /// `-` skips an address that this machine lacks.
-    bind: Vec<String> = vec!["*".into(), "-::*".into()], Addresses, AtStartUp;
+    bind: Vec<String> = vec!["*".into(), "-::*".into()], Addresses, OnRestart;
     /// A Unix socket to listen on as well.
     unixsocket: Option<PathBuf> = None, File, AtStartUp;
     /// The permissions of the Unix socket, in octal; 0 leaves them to the umask.
@@ -97,7 +97,7 @@ settings! {
     /// The working directory.
     dir: PathBuf = ".".into(), Directory, Protected;
     /// How many shards and event loops to run, 1 to 256; `auto` is one for each usable CPU.
-    shards: Option<NonZeroUsize> = None, AutoOr(256), AtStartUp;
+    shards: Option<NonZeroUsize> = None, AutoOr(256), OnRestart;
     /// How many databases SELECT can choose from.
     databases: usize = 16, Integer(1, 65536), AtStartUp;
     /// How many connections may be open at once.

@@ -17,6 +17,9 @@ pub enum Change {
     /// At run time only where `enable-protected-configs` allows.
     Protected,
     AtStartUp,
+    /// As `AtStartUp`, but CONFIG SET takes the value that it has, since tools that write back all
+    /// that they have read do not know to leave it out.
+    OnRestart,
 }
 
 /// What a setting does.

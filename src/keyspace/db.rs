@@ -21,6 +21,9 @@ pub struct Db<'a> {
     pub now: Millis,
     /// Whether a look-up counts as a use of the key.
     pub touches: bool,
+    /// Whether a read leaves an expired key in place, unseen, as it must while writes are paused.
+    /// No command that writes may run meanwhile.
+    pub keeps_expired: bool,
     /// The place in `held` of the shard that may have a value on loan.
     lender: Option<usize>,
     /// Values that live in line, unpacked so that several can be read at once.
@@ -37,7 +40,18 @@ impl<'a> Db<'a> {
         now: Millis,
     ) -> Self {
         let (selected, touches, lender, unpacked) = (0, true, None, Vec::new());
-        Self { held, first, shard_count, journal, selected, now, touches, lender, unpacked }
+        Self {
+            held,
+            first,
+            shard_count,
+            journal,
+            selected,
+            now,
+            touches,
+            keeps_expired: false,
+            lender,
+            unpacked,
+        }
     }
 
     /// The same view, for a command that runs within another.
@@ -45,42 +59,50 @@ impl<'a> Db<'a> {
     pub fn reborrow(&mut self) -> Db<'_> {
         self.settle();
         let db = Db::new(self.held, self.first, self.shard_count, self.journal, self.now);
-        Db { selected: self.selected, touches: self.touches, ..db }
+        Db {
+            selected: self.selected,
+            touches: self.touches,
+            keeps_expired: self.keeps_expired,
+            ..db
+        }
     }
 
     /// Looks a key up in order to write it.
     #[inline]
     pub fn entry<'e>(&'e mut self, key: &'e [u8]) -> Entry<'e> {
-        let touches = self.touches;
-        let entry = self.look_up(key);
-        if touches && let Some(found) = entry.found {
-            entry.shard.tables[entry.db].records.touch(found.handle, entry.now);
-        }
-        entry
+        self.find(key, self.touches, false)
     }
 
     /// Looks a key up in order to read it, which counts as a hit or a miss.
     #[inline]
     pub fn read<'e>(&'e mut self, key: &'e [u8]) -> Entry<'e> {
-        counted(self.entry(key))
+        counted(self.find(key, self.touches, self.keeps_expired))
     }
 
     /// As `read`, but the key stays as idle as it was.
     #[inline]
     pub fn peek<'e>(&'e mut self, key: &'e [u8]) -> Entry<'e> {
-        counted(self.look_up(key))
+        counted(self.find(key, false, self.keeps_expired))
     }
 
     /// Looks a key up for the server's own purposes: no hit, no miss and no use.
     #[inline]
     pub fn look_up<'e>(&'e mut self, key: &'e [u8]) -> Entry<'e> {
+        self.find(key, false, false)
+    }
+
+    #[inline]
+    fn find<'e>(&'e mut self, key: &'e [u8], touches: bool, keeps_expired: bool) -> Entry<'e> {
         self.settle();
         let hash = HashCode::of(key);
         let place = self.place_of(hash);
         self.lender = Some(place);
         let shard = self.held[place].as_deref_mut().expect(NOT_HELD);
         let (db, now) = (self.selected, self.now);
-        let found = shard.find(db, hash, key, now, self.journal);
+        let found = shard.find(db, hash, key, now, keeps_expired, self.journal);
+        if touches && let Some(found) = found {
+            shard.tables[db].records.touch(found.handle, now);
+        }
         Entry { shard, journal: self.journal, db, now, key, hash, found }
     }
 

@@ -30,6 +30,10 @@ pub fn background_frees() -> (usize, usize) {
     (PENDING.load(Relaxed), FREED.load(Relaxed))
 }
 
+pub(super) fn reset_count() {
+    FREED.store(0, Relaxed);
+}
+
 /// Starts the thread now, so that it does not inherit the CPU of a pinned loop.
 pub fn start() {
     LazyLock::force(&JANITOR);

@@ -140,7 +140,7 @@ impl Shard {
         self.sweep_fields((db, hash, found), now, effort, journal)
     }
 
-    /// Finds a key, removing it instead if it has expired.
+    /// Finds a key, unless it has expired. Then it is removed, unless `keeps_expired`.
     #[inline]
     pub(super) fn find(
         &mut self,
@@ -148,12 +148,15 @@ impl Shard {
         hash: HashCode,
         key: &[u8],
         now: Millis,
+        keeps_expired: bool,
         journal: &mut Journal,
     ) -> Option<Found> {
         let table = &self.tables[db];
         let found = table.find(hash, key)?;
         if table.records.get(found.handle).deadline().is_some_and(|deadline| deadline < now) {
-            self.expire(db, hash, found, journal);
+            if !keeps_expired {
+                self.expire(db, hash, found, journal);
+            }
             return None;
         }
         Some(found)

@@ -68,6 +68,7 @@ impl Db<'_> {
 
     /// Zeroes the statistics. The count of changes is state, and stays.
     pub fn reset_counters(&mut self) {
+        dispose::reset_count();
         for shard in self.shards() {
             shard.counters = Counters { changes: shard.counters.changes, ..Counters::default() };
         }
@@ -107,7 +108,7 @@ impl Db<'_> {
                 met += 1;
                 table.view(handle, now).map_or_else(|| expired.push(handle), &mut visit);
             });
-            for handle in expired.drain(..) {
+            for handle in expired.drain(..).filter(|_| !self.keeps_expired) {
                 let hash = shard.tables[db].records.hash_of(handle);
                 shard.expire(db, hash, shard.tables[db].locate(hash, handle), self.journal);
             }

@@ -23,6 +23,9 @@ const ENOUGH_INPUT: usize = 4 << 20;
 const ENOUGH_OUTPUT: usize = 64 << 20;
 const DWARFING: usize = 4;
 
+/// As in Redis, no limit applies below this, so that a tiny one cannot lock the operator out.
+const UNCOUNTED_OUTPUT: usize = 16 << 10;
+
 /// Buffers larger than this are given back once the client has been quiet for a while.
 const MODEST_BUFFERS: usize = 4 << 10;
 const QUIET: Millis = 2000;
@@ -194,7 +197,7 @@ impl Connection {
     #[inline]
     pub fn review(&mut self, settings: &Settings, now: Millis) -> bool {
         let (unsent, limit) = (self.unsent(), self.output_limit(settings));
-        let is_over = |limit| limit > 0 && unsent >= limit;
+        let is_over = |limit| limit > 0 && unsent >= UNCOUNTED_OUTPUT.max(limit);
         let since = is_over(limit.soft).then(|| self.over_soft_limit_since.unwrap_or(now));
         self.over_soft_limit_since = since;
         if is_over(limit.hard)

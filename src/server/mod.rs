@@ -53,6 +53,7 @@ pub fn command_table() -> CommandTable {
 /// Serves until asked to stop.
 pub fn run() -> Result<(), StartError> {
     let mut settings = config::from_command_line()?;
+    std::env::set_current_dir(&settings.dir)?;
     let log = logging::start(&settings)?;
     let cpus = Cpus::for_shards(settings.shards);
     make_room_for_clients(&mut settings, cpus.shard_count)?;

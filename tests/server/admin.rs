@@ -59,6 +59,7 @@ fn config_set_refuses_what_the_server_cannot_do() {
     check(&mut client, "CONFIG SET maxmemory 1gb", "does not support memory limits");
     check(&mut client, "CONFIG SET maxclients 4000000000", "try with");
     check(&mut client, "CONFIG SET shards 2", "immutable");
+    check(&mut client, "CONFIG SET shards 1", "+OK");
     check(&mut client, "CONFIG GET timeout", r#""0""#);
 }
 
@@ -70,6 +71,13 @@ fn dir_changes_the_working_directory_where_that_is_allowed() {
     check(&mut client, &format!("CONFIG SET dir {}", dir.path().display()), "+OK");
     let cwd = std::fs::read_link(format!("/proc/{}/cwd", server.pid())).unwrap();
     assert_eq!(cwd, dir.path().canonicalize().unwrap());
+}
+
+#[test]
+fn relative_paths_start_from_dir() {
+    let dir = tempfile::tempdir().unwrap();
+    let _server = ringer(1, &["--pidfile", "ringer.pid", "--dir", dir.path().to_str().unwrap()]);
+    eventually("the pid file appears", || dir.path().join("ringer.pid").exists());
 }
 
 #[test]
@@ -159,4 +167,26 @@ fn digests_equal_those_of_redis() {
         check(&mut client, "DEBUG DIGEST-VALUE hash", "c07db73128914a41e685572f9d83e5ec946f598d");
         check(&mut client, "DEBUG DIGEST", "d76bed30af211f57864a94add7dc6ed5922e52b0");
     });
+}
+
+#[test]
+fn debug_protocol_gives_each_type() {
+    let server = ringer(1, WITH_DEBUG);
+    let (mut resp2, mut resp3) = (server.connect(), server.connect());
+    resp3.run_all(["HELLO 3"]);
+    for (name, old, new) in [
+        ("double", r#""3.141""#, ",3.141"),
+        ("bignum", r#""1234567999"#, "(1234567999"),
+        ("null", "$-1", "_"),
+        ("set", "[:0 :1 :2]", "~[:0 :1 :2]"),
+        ("map", "[:0 :0 :1 :1 :2 :0]", "{:0=#f :1=#t :2=#f}"),
+        ("attrib", "Some real reply", r#"|{"key-popularity"=["key:123" :90]} "Some real"#),
+        ("verbatim", r#""This is"#, r#"="txt:This is"#),
+        ("TRUE", ":1", "#t"),
+        ("push", "RESP2 is not supported", r#">["server-cpu-usage" :42]"#),
+    ] {
+        check(&mut resp2, &format!("DEBUG PROTOCOL {name}"), old);
+        check(&mut resp3, &format!("DEBUG PROTOCOL {name}"), new);
+    }
+    assert_eq!(resp3.read().text(), "Some real reply following the push reply");
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use roaring::RoaringBitmap;
 
+use super::recipe::{Recipe, refresh};
 use super::sparse::{SparseBitmap, ones_of};
 use super::{BitOp, Form, Str, StrRef};
 use crate::types::simd::Simd;
@@ -15,15 +16,18 @@ const MIN_WINDOW_LEN: usize = 128;
 
 impl Str {
     /// Combines one or more sources into a string as long as the longest. `recycled` is a
-    /// string that is about to be dropped: writing over its memory spares a fault on every page.
+    /// string that is about to be dropped: writing over its memory spares a fault on every page,
+    /// and if it is an earlier result of the same, most of it may still hold.
     pub fn combine(op: BitOp, sources: &[StrRef<'_>], recycled: Option<Self>) -> Self {
         let len = sources.iter().map(|source| source.len()).max().unwrap_or(0);
         let dense_lens = sources.iter().filter_map(|source| Some(source.as_dense()?.len()));
         let bound = sparse_bound(op, sources).filter(|_| len <= SparseBitmap::MAX_LEN);
         if bound.is_none() && !SparseBitmap::could_absorb(dense_lens.max().unwrap_or(0), len) {
-            let mut out = buffer_of(len, recycled);
-            combine_bytes(op, sources, &mut out);
-            return out.into();
+            let mut result = dense_result(op, sources, len, recycled.unwrap_or_default());
+            if let Form::Shared(shared) = &mut result.0 {
+                shared.recipe = Recipe::of(op, sources);
+            }
+            return result;
         }
         if len == 0 {
             return Self::default();
@@ -38,11 +42,22 @@ impl Str {
     }
 }
 
+fn dense_result(op: BitOp, sources: &[StrRef<'_>], len: usize, mut recycled: Str) -> Str {
+    if let Form::Shared(earlier) = &mut recycled.0
+        && earlier.len() == len
+        && refresh(earlier, op, sources)
+    {
+        return recycled;
+    }
+    let mut out = buffer_of(len, recycled);
+    combine_bytes(op, sources, &mut out);
+    out.into()
+}
+
 /// A buffer of `len` bytes, whatever they are.
-fn buffer_of(len: usize, recycled: Option<Str>) -> Vec<u8> {
-    let mut buffer = match recycled.map(|string| string.0) {
-        Some(Form::Plain(bytes)) => bytes,
-        Some(Form::Shared(shared)) if shared.is_unique() => shared.into_vec(),
+fn buffer_of(len: usize, recycled: Str) -> Vec<u8> {
+    let mut buffer = match recycled.0 {
+        Form::Shared(shared) if shared.is_unique() => shared.into_vec(),
         _ => Vec::new(),
     };
     if !(len..=len + len / 4).contains(&buffer.capacity()) {
@@ -67,7 +82,7 @@ fn combine_bytes(op: BitOp, sources: &[StrRef<'_>], out: &mut [u8]) {
                 sparse.paint(at, part);
                 &*part
             } else {
-                source.as_dense().and_then(|bytes| bytes.get(at..)).unwrap_or_default()
+                source.dense_from(at)
             });
         }
         Simd::best().combine(op, parts[0], &parts[1..], window);

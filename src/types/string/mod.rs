@@ -3,14 +3,16 @@
 //! | Form | When | Held as |
 //! |---|---|---|
 //! | plain | shorter than 16 KB | its bytes |
-//! | shared | 16 KB and up | its bytes, reference-counted, and the number of ones in each block |
+//! | shared | 16 KB and up | its bytes, reference-counted, and for each block its ones and last write |
 //! | sparse | 16 KB and up, and mostly zeros | the positions of its ones |
 //!
 //! Bit 0 is the highest bit of byte 0. Every form answers every question alike.
 
 mod bitop;
 mod bits;
+mod history;
 pub mod lcs;
+mod recipe;
 mod shared;
 mod sparse;
 #[cfg(test)]
@@ -209,6 +211,11 @@ impl<'a> StrRef<'a> {
         }
     }
 
+    /// The bytes from `offset` on, of a string that is not sparse.
+    fn dense_from(self, offset: usize) -> &'a [u8] {
+        self.as_dense().and_then(|bytes| bytes.get(offset..)).unwrap_or_default()
+    }
+
     /// The whole string. Only a sparse one is copied.
     pub fn to_bytes(self) -> Cow<'a, [u8]> {
         self.slice(0..self.len())
@@ -228,8 +235,8 @@ impl<'a> StrRef<'a> {
         let mut out = [0; N];
         if let Self::Sparse(sparse) = self {
             sparse.paint(offset, &mut out);
-        } else if let Some(rest) = self.as_dense().and_then(|bytes| bytes.get(offset..)) {
-            out.iter_mut().zip(rest).for_each(|(out, byte)| *out = *byte);
+        } else {
+            out.iter_mut().zip(self.dense_from(offset)).for_each(|(out, byte)| *out = *byte);
         }
         out
     }

@@ -10,10 +10,12 @@ use std::ops::{Deref, Range};
 
 use bytes::Bytes;
 
+use super::history::History;
+use super::recipe::Recipe;
 use super::write_padded;
 use crate::types::simd::Simd;
 
-const BLOCK_LEN: usize = 2048;
+pub(super) const BLOCK_LEN: usize = 2048;
 const UNKNOWN: u16 = u16::MAX;
 
 #[derive(Clone, Debug)]
@@ -22,6 +24,8 @@ pub struct SharedBytes {
     /// That of the buffer behind `bytes`, which keeps it but does not tell.
     capacity: usize,
     counts: Vec<Cell<u16>>,
+    history: History,
+    pub(super) recipe: Option<Recipe>,
 }
 
 impl SharedBytes {
@@ -31,17 +35,28 @@ impl SharedBytes {
     }
 
     pub(super) fn heap_bytes(&self) -> usize {
-        size_of::<Self>() + self.capacity + self.counts.capacity() * size_of::<u16>()
+        size_of::<Self>()
+            + self.capacity
+            + self.counts.capacity() * size_of::<u16>()
+            + self.history.heap_bytes()
+            + self.recipe.as_ref().map_or(0, Recipe::heap_bytes)
+    }
+
+    pub(super) fn history(&self) -> &History {
+        &self.history
     }
 
     pub(super) fn write(&mut self, offset: usize, data: &[u8]) {
-        // Padding adds no ones, so only the blocks that the data lands in go stale.
         let mut bytes = Vec::from(mem::take(&mut self.bytes));
         write_padded(&mut bytes, offset, data);
-        self.counts.resize(bytes.len().div_ceil(BLOCK_LEN), Cell::new(0));
-        self.counts[blocks_touching(offset..offset + data.len())].fill(Cell::new(UNKNOWN));
         self.capacity = bytes.capacity();
         self.bytes = bytes.into();
+        // Padding adds no ones, so only the blocks that the data lands in go stale.
+        let stale = blocks_touching(offset..offset + data.len());
+        self.counts.resize(self.bytes.len().div_ceil(BLOCK_LEN), Cell::new(0));
+        self.counts[stale.clone()].fill(Cell::new(UNKNOWN));
+        self.history.record(stale);
+        self.recipe = None;
     }
 
     pub(super) fn count_ones(&self, range: Range<usize>) -> u64 {
@@ -99,7 +114,13 @@ fn blocks_touching(bytes: Range<usize>) -> Range<usize> {
 impl From<Vec<u8>> for SharedBytes {
     fn from(bytes: Vec<u8>) -> Self {
         let counts = vec![Cell::new(UNKNOWN); bytes.len().div_ceil(BLOCK_LEN)];
-        Self { capacity: bytes.capacity(), bytes: bytes.into(), counts }
+        Self {
+            capacity: bytes.capacity(),
+            bytes: bytes.into(),
+            counts,
+            history: History::default(),
+            recipe: None,
+        }
     }
 }
 

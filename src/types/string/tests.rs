@@ -78,6 +78,10 @@ fn noise(len: usize, rng: &mut Rng) -> Vec<u8> {
     (0..len).map(|_| rng.u8(..)).collect()
 }
 
+fn views_of(pairs: &[Pair]) -> Vec<StrRef<'_>> {
+    pairs.iter().map(|pair| pair.string.view()).collect()
+}
+
 fn is_sparse(string: &Str) -> bool {
     matches!(string.view(), StrRef::Sparse(_))
 }
@@ -128,6 +132,51 @@ fn bitop_agrees_with_its_definition_on_any_mix_of_forms() {
             recycled = Some(result.string);
         }
     }
+}
+
+#[test]
+fn a_repeated_bitop_follows_every_kind_of_change() {
+    let mut rng = Rng::with_seed(4);
+    let mut sources = vec![Pair::default(); 3];
+    sources[0].write(0, &noise(20_000, &mut rng));
+    sources[1].write(0, &noise(17_000, &mut rng));
+    let (mut op, mut result) = (BitOp::Xor, Str::default());
+    for _ in 0..300 {
+        let (which, data) = (rng.usize(..2), noise(rng.usize(..40), &mut rng));
+        match rng.u8(..16) {
+            0 => op = rng.choice(BitOp::ALL).unwrap(),
+            1 => sources.swap(0, 1),
+            2 => result.write(rng.usize(..16_000), &data),
+            3 => sources[2] = Pair { string: Str::from_bytes(&data), model: data },
+            4..=6 => sources[2] = Pair::default(),
+            7 => {
+                // The copy takes over, having had as many writes as the original, but other ones.
+                let mut copy = sources[which].clone();
+                sources[which].write(0, &data);
+                result = Str::combine(op, &views_of(&sources), Some(result));
+                copy.write(9_000, &data);
+                sources[which] = copy;
+            }
+            _ => sources[which].write(rng.usize(..21_000), &data),
+        }
+        result = Str::combine(op, &views_of(&sources), Some(result));
+        let afresh = Str::combine(op, &views_of(&sources), None);
+        assert!(result.view().to_bytes() == afresh.view().to_bytes());
+        let bits = 0..afresh.view().len() as u64 * 8;
+        assert_eq!(result.view().count_ones(bits.clone()), afresh.view().count_ones(bits));
+    }
+}
+
+#[test]
+fn a_repeated_bitop_redoes_only_what_was_written() {
+    let mut source = Str::from(vec![1; 100_000]);
+    let result = Str::combine(BitOp::Not, &[source.view()], None);
+    let StrRef::Shared(shared) = result.view() else { panic!("not shared") };
+    let before = shared.history().version();
+    source.write(5 * shared::BLOCK_LEN - 1, b"xy");
+    let result = Str::combine(BitOp::Not, &[source.view()], Some(result));
+    let StrRef::Shared(shared) = result.view() else { panic!("not shared") };
+    assert_eq!(shared.history().written_since(before).unwrap().collect::<Vec<_>>(), [4, 5]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64, AtomicUsize, Ordering::
 
 use parking_lot::Mutex;
 
+use super::whereabouts::Whereabouts;
 use crate::keyspace::Millis;
 use crate::resp::Protocol;
 
@@ -81,8 +82,7 @@ pub struct Card {
     pub endpoints: Endpoints,
     pub created: Millis,
     pub labels: Mutex<Labels>,
-    /// The core that owns the connection.
-    pub core: AtomicUsize,
+    pub whereabouts: Whereabouts,
     pub last_active: AtomicI64,
     status: AtomicU32,
     pub db: AtomicUsize,
@@ -110,7 +110,7 @@ impl Card {
             endpoints,
             created: now,
             labels: Mutex::default(),
-            core: 0.into(),
+            whereabouts: Whereabouts::default(),
             last_active: now.into(),
             status: 0.into(),
             db: 0.into(),

@@ -18,6 +18,8 @@ pub const REDIS_VERSION: &str = "8.8.0";
 pub enum Notice {
     Shutdown,
     NewSettings(Arc<Settings>),
+    /// A loop has much to do.
+    Busy,
 }
 
 pub struct Server {

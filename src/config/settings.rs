@@ -98,6 +98,8 @@ settings! {
     dir: PathBuf = ".".into(), Directory, Protected;
     /// How many shards and event loops to run, 1 to 256; `auto` is one for each usable CPU.
     shards: Option<NonZeroUsize> = None, AutoOr(256), OnRestart;
+    /// Keep connections on as few event loops as the load needs; `no` deals them out to all.
+    pack_connections: bool = true, YesNo, Anytime;
     /// How many databases SELECT can choose from.
     databases: usize = 16, Integer(1, 65536), AtStartUp;
     /// How many connections may be open at once.

@@ -32,6 +32,7 @@ mod sync {
 
 use std::cell::RefCell;
 use std::io;
+use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
@@ -72,6 +73,11 @@ pub enum Mail {
     Help,
     /// A connection for this core to take on.
     Adopt(OwnedFd, Box<Session>),
+    /// Move this share of the connections to these cores, in turn.
+    Shed {
+        to: Range<usize>,
+        share: f64,
+    },
     Settings(Arc<Settings>),
     Stop,
 }
@@ -167,9 +173,11 @@ impl Engine {
     }
 
     /// Sends each delivery to the core that has its client's connection.
-    pub fn deliver(&self, deliveries: impl Iterator<Item = Delivery>) {
+    fn deliver(&self, deliveries: impl Iterator<Item = Delivery>) {
         let mut by_core: Vec<Vec<Delivery>> = self.cores.iter().map(|_| Vec::new()).collect();
-        deliveries.for_each(|delivery| by_core[delivery.card.core.load(Relaxed)].push(delivery));
+        deliveries.for_each(|delivery| {
+            by_core[delivery.card.whereabouts.address_delivery()].push(delivery)
+        });
         let sacks = by_core.into_iter().enumerate().filter(|(_, sack)| !sack.is_empty());
         sacks.for_each(|(core, sack)| self.post(core, Mail::Deliveries(sack)));
     }

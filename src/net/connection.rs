@@ -259,14 +259,9 @@ impl Connection {
         self.session.is_some() && self.outgoing.is_some()
     }
 
-    /// Whether its session is all that there is to the connection, and no mail is due for it.
+    /// Whether its session is all that there is to the connection.
     pub fn is_portable(&self) -> bool {
-        let is_unknown_to_hub = self.session.as_ref().is_some_and(|it| !it.client.is_in_hub());
-        is_unknown_to_hub
-            && self.is_whole()
-            && self.unsent() == 0
-            && !self.peer_finished
-            && !self.is_over()
+        self.is_whole() && self.unsent() == 0 && !self.peer_finished && !self.is_over()
     }
 
     pub fn into_session(self) -> Box<Session> {

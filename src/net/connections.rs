@@ -1,11 +1,14 @@
 //! One loop's connections: keeps each one's socket operations in step with its state.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::connection::Connection;
 use super::uring::Ring;
-use crate::client::Status;
+
 use crate::config::Settings;
 use crate::engine::Session;
 use crate::keyspace::Millis;
@@ -92,11 +95,23 @@ impl Connections {
         self.slots.iter().flatten().map(|slot| &slot.connection)
     }
 
-    /// Has a connection move to another core at the next moment that it can.
-    pub fn send_away(&mut self, descriptor: RawFd, destination: usize) {
-        if let Some(Some(slot)) = self.slots.get_mut(descriptor as usize) {
-            slot.destination = Some(destination);
-            self.change(descriptor);
+    /// Has a share of the connections move to other cores, each as soon as it can. Going from the
+    /// most recently active to the least gives each core its share of the busy ones too.
+    pub fn shed(&mut self, destinations: Range<usize>, share: f64) {
+        let activity =
+            |it: &Connection| (Reverse(it.card.last_active.load(Relaxed)), it.card.descriptor);
+        let mut by_activity: Vec<_> = self.iter().map(activity).collect();
+        by_activity.sort_unstable();
+        let (mut owed, mut destinations) = (0.0, destinations.cycle());
+        for (_, descriptor) in by_activity {
+            owed += share;
+            if owed >= 1.0
+                && let Some(slot) = &mut self.slots[descriptor as usize]
+            {
+                owed -= 1.0;
+                slot.destination = destinations.next();
+                self.change(descriptor);
+            }
         }
     }
 
@@ -165,9 +180,7 @@ impl Slot {
             }
             return is_at_rest;
         }
-        if self.connection.card.status().intersects(Status::IN_HUB) {
-            self.destination = None;
-        }
+
         if self.destination.is_some() && is_at_rest && self.connection.is_portable() {
             return true;
         }

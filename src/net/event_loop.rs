@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+
 use std::time::Duration;
 
 use tracing::{debug, warn};
@@ -11,6 +11,8 @@ use tracing::{debug, warn};
 use super::admission::admit;
 use super::connection::{Connection, Fault};
 use super::connections::{Connections, Exit};
+use super::load_report::LoadReport;
+use super::placement::Placement;
 use super::uring::{Event, Ring};
 use crate::client::Client;
 use crate::commands::stats::{CoreStats, Traffic};
@@ -31,6 +33,7 @@ const ACCEPT_RETRY: Millis = 100;
 
 pub struct EventLoop<'a> {
     engine: &'a Engine,
+    placement: &'a Placement,
     core: usize,
     stats: &'a CoreStats,
     settings: Arc<Settings>,
@@ -48,6 +51,8 @@ pub struct EventLoop<'a> {
     is_stopping: bool,
     now: Millis,
     alarms: Alarms,
+    load_report: LoadReport,
+    /// The loop that got the last new connection.
     next_core: usize,
 }
 
@@ -59,11 +64,18 @@ struct Alarms {
 
 impl<'a> EventLoop<'a> {
     /// Call it on the thread that is to run the loop. The listeners must outlive it.
-    pub fn new(engine: &'a Engine, core: usize, listeners: Vec<RawFd>) -> io::Result<Self> {
+    pub fn new(
+        engine: &'a Engine,
+        placement: &'a Placement,
+        core: usize,
+        listeners: Vec<RawFd>,
+    ) -> io::Result<Self> {
         let mut ring = Ring::new()?;
         ring.listen_for(engine.bell(core).as_raw_fd());
         Ok(Self {
             engine,
+            placement,
+            load_report: LoadReport::default(),
             core,
             stats: &engine.server.stats.cores[core],
             settings: engine.first_settings(),
@@ -160,7 +172,7 @@ impl<'a> EventLoop<'a> {
     fn accept(&mut self, socket: OwnedFd) {
         let server = &*self.engine.server;
         if let Some(session) = admit(&socket, (server, self.stats), &self.settings, self.now) {
-            self.next_core = (self.next_core + 1) % server.shard_count;
+            self.next_core = self.placement.after(self.next_core);
             hand_over(self.engine, self.next_core, socket, session);
         }
     }
@@ -176,6 +188,7 @@ impl<'a> EventLoop<'a> {
                 Mail::Bulletin(bulletin) => self.hand_out(&bulletin),
                 Mail::Help => self.is_asked_to_help = true,
                 Mail::Adopt(socket, session) => self.connections.add(socket, session),
+                Mail::Shed { to, share } => self.connections.shed(to, share),
                 Mail::Settings(settings) => {
                     self.settings = settings;
                     self.connections.tidy(&self.settings, self.now);
@@ -233,12 +246,13 @@ impl<'a> EventLoop<'a> {
     }
 
     fn deliver(&mut self, delivery: Delivery) {
-        let (card, clients) = (&delivery.card, &self.engine.server.clients);
-        match self.connections.change(card.descriptor).filter(|it| it.card.id == card.id) {
-            Some(connection) => connection.deliver(delivery, self.now),
-            // It is moving between cores, so the delivery follows it.
-            None if clients.get(card.id).is_some() => self.engine.deliver([delivery].into_iter()),
-            None => {}
+        let card = &delivery.card;
+        card.whereabouts.note_delivered();
+        // The client may have gone, and its descriptor become another's.
+        if let Some(connection) =
+            self.connections.change(card.descriptor).filter(|it| it.card.id == card.id)
+        {
+            connection.deliver(delivery, self.now);
         }
     }
 
@@ -254,6 +268,9 @@ impl<'a> EventLoop<'a> {
     }
 
     fn mind_alarms(&mut self) {
+        if self.engine.server.shard_count > 1 {
+            self.load_report.update(self.now, self.core, self.placement, &self.engine.server);
+        }
         if self.now >= self.alarms.accept {
             self.alarms.accept = NEVER;
             self.resting_listeners.drain(..).for_each(|listener| self.ring.accept(listener));
@@ -299,8 +316,8 @@ impl<'a> EventLoop<'a> {
 }
 
 fn hand_over(engine: &Engine, core: usize, socket: OwnedFd, session: Box<Session>) {
-    session.client.card.core.store(core, Relaxed);
-    engine.post(core, Mail::Adopt(socket, session));
+    let card = Arc::clone(&session.client.card);
+    card.whereabouts.relocate(core, |core| engine.post(core, Mail::Adopt(socket, session)));
 }
 
 fn report_fault(connection: &Connection, stats: &CoreStats) {

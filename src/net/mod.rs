@@ -7,10 +7,13 @@ mod connection;
 mod connections;
 mod event_loop;
 mod listeners;
+mod load_report;
 mod open_files;
 mod outgoing;
+mod placement;
 mod uring;
 
 pub use event_loop::EventLoop;
 pub use listeners::{ListenError, Listeners};
 pub use open_files::OpenFiles;
+pub use placement::{Load, Move, Placement};

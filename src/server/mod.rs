@@ -1,5 +1,6 @@
-//! Start-up and shutdown. The main thread only waits for signals; the loops do all the serving.
+//! Start-up and shutdown. The loops do all the serving; the main thread watches over them.
 
+mod balancer;
 mod cpus;
 mod logging;
 
@@ -7,7 +8,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::thread;
 use std::time::Duration;
 
@@ -20,7 +21,8 @@ use crate::commands::stats::Resident;
 use crate::commands::{self, CommandTable, Notice, Server};
 use crate::config::{self, LoadError, Settings};
 use crate::engine::{Engine, Mail};
-use crate::net::{EventLoop, ListenError, Listeners, OpenFiles};
+use crate::net::{EventLoop, ListenError, Listeners, OpenFiles, Placement};
+use balancer::Balancer;
 use cpus::Cpus;
 
 /// How long a shutdown waits for clients to take the replies that they are owed.
@@ -64,14 +66,25 @@ pub fn run() -> Result<(), StartError> {
     let listeners = Listeners::open(&settings)?;
     let server = Arc::new(Server::new(command_table(), cpus.shard_count, notify));
     let engine = Arc::new(Engine::new(Arc::clone(&server), Arc::clone(&settings))?);
-    let loops_ended = start_loops(&engine, &cpus, &listeners)?;
+    let placement = Arc::new(Placement::new(cpus.shard_count));
+    let mut balancer = Balancer::new(&engine, &placement, &cpus);
+    balancer.follow(&settings);
+    let loops_ended = start_loops(&engine, &placement, &cpus, &listeners)?;
     server.stats.startup_bytes.store(Resident::read().anonymous, Relaxed);
     write_pid_file(&settings)?;
     info!("ringer {} with {cpus}", env!("CARGO_PKG_VERSION"));
     info!("Ready to accept connections on {}", listeners.addresses.join(", "));
 
-    while let Ok(Notice::NewSettings(settings)) = notices.recv() {
-        log.follow(&settings);
+    loop {
+        match notices.recv_timeout(balancer.tick()) {
+            Ok(Notice::NewSettings(settings)) => {
+                log.follow(&settings);
+                balancer.follow(&settings);
+            }
+            Ok(Notice::Busy) => balancer.wake(),
+            Err(RecvTimeoutError::Timeout) => {}
+            Ok(Notice::Shutdown) | Err(RecvTimeoutError::Disconnected) => break,
+        }
     }
     info!("Shutting down");
     listeners.close();
@@ -101,16 +114,18 @@ fn make_room_for_clients(settings: &mut Settings, shards: usize) -> Result<(), S
 /// Returns a channel that closes when every loop has ended.
 fn start_loops(
     engine: &Arc<Engine>,
+    placement: &Arc<Placement>,
     cpus: &Cpus,
     listeners: &Listeners,
 ) -> Result<Receiver<io::Result<()>>, StartError> {
     let (report, reports) = channel();
     for core in 0..cpus.shard_count {
         let (engine, report, cpu) = (Arc::clone(engine), report.clone(), cpus.for_core(core));
+        let placement = Arc::clone(placement);
         let listeners = if core == 0 { listeners.descriptors() } else { Vec::new() };
         thread::Builder::new().name(format!("core-{core}")).spawn(move || {
             cpu.map(core_affinity::set_for_current);
-            match EventLoop::new(&engine, core, listeners) {
+            match EventLoop::new(&engine, &placement, core, listeners) {
                 Ok(mut event_loop) => report.send(Ok(())).map(|()| event_loop.run()),
                 Err(error) => report.send(Err(error)),
             }

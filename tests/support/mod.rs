@@ -19,7 +19,8 @@ pub const SHARD_COUNTS: [usize; 2] = [1, 5];
 /// Starts the real binary. `settings` are command-line arguments, such as `["--maxclients", "3"]`.
 pub fn ringer(shards: usize, settings: &[&str]) -> Server {
     let shards = shards.to_string();
-    let settings = [&["--shards", shards.as_str()], settings].concat();
+    // Left to itself, a server under a test's light load would use just one of its loops.
+    let settings = [&["--shards", shards.as_str(), "--pack-connections", "no"], settings].concat();
     Server::start(Path::new(env!("CARGO_BIN_EXE_ringer")), &settings)
 }
 

@@ -21,7 +21,11 @@ pub fn start(settings: &Settings) -> Result<Log, StartError> {
         }
     };
     let (filter, handle) = reload::Layer::new(level(settings));
-    let lines = fmt::layer().with_target(false).with_writer(writer).log_internal_errors(false);
+    let lines = fmt::layer()
+        .with_ansi(false)
+        .with_target(false)
+        .with_writer(writer)
+        .log_internal_errors(false);
     tracing_subscriber::registry().with(filter).with(lines).init();
     Ok(Log(handle))
 }

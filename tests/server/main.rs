@@ -10,4 +10,5 @@ mod keyspace;
 mod ordering;
 mod protocol;
 mod shutdown;
+mod placement;
 mod transcripts;

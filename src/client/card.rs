@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicI64, AtomicU32, AtomicU64, AtomicUsize, Ordering::
 
 use parking_lot::Mutex;
 
-use super::whereabouts::Whereabouts;
 use crate::keyspace::Millis;
 use crate::resp::Protocol;
 
@@ -82,7 +81,8 @@ pub struct Card {
     pub endpoints: Endpoints,
     pub created: Millis,
     pub labels: Mutex<Labels>,
-    pub whereabouts: Whereabouts,
+    /// The core that owns the connection.
+    pub core: AtomicUsize,
     pub last_active: AtomicI64,
     status: AtomicU32,
     pub db: AtomicUsize,
@@ -110,7 +110,7 @@ impl Card {
             endpoints,
             created: now,
             labels: Mutex::default(),
-            whereabouts: Whereabouts::default(),
+            core: 0.into(),
             last_active: now.into(),
             status: 0.into(),
             db: 0.into(),

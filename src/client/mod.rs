@@ -4,7 +4,6 @@
 mod card;
 mod registry;
 mod transaction;
-mod whereabouts;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

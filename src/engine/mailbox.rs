@@ -26,6 +26,10 @@ impl<M> Mailbox<M> {
         std::mem::take(&mut contents.is_asleep)
     }
 
+    pub fn holds(&self, wanted: impl Fn(&M) -> bool) -> bool {
+        lock(&self.0).mail.iter().any(wanted)
+    }
+
     /// Returns whether the owner may sleep. If so, the next sender will wake it.
     #[must_use]
     pub fn try_to_sleep(&self) -> bool {

@@ -46,6 +46,7 @@ use mailbox::Mailbox;
 use order::Order;
 use resident::{Resident, ShardResident};
 pub use session::Session;
+use station_set::StationSet;
 pub use turn::Turn;
 use turn::{Chores, Rules};
 use worker::Worker;
@@ -54,7 +55,7 @@ use crate::client::Client;
 use crate::commands::Server;
 use crate::commands::stats::Traffic;
 use crate::config::Settings;
-use crate::hub::{Bulletin, Delivery, Hub, Marks};
+use crate::hub::{Bulletin, Delivery, Hub, Marks, Outbox};
 use crate::keyspace::Millis;
 use crate::types::index::NEVER;
 
@@ -94,6 +95,8 @@ pub struct Engine {
     order: Order<Box<Turn>>,
     marks: Arc<Marks>,
     cores: Box<[CachePadded<CoreAddress>]>,
+    /// Held while mail for clients is addressed and posted, and while a connection changes core.
+    addressing: parking_lot::Mutex<()>,
     /// When each station will next have chores. Whichever core learns of such a time sets its
     /// alarm for it, so a core with no clients never wakes.
     due: Box<[CachePadded<AtomicI64>]>,
@@ -118,6 +121,7 @@ impl Engine {
             cores: (0..count).map(address).collect::<io::Result<_>>()?,
             due: (0..=count).map(|_| AtomicI64::new(NEVER).into()).collect(),
             first_settings: settings,
+            addressing: ().into(),
             marks,
             server,
         })
@@ -172,22 +176,40 @@ impl Engine {
         (0..self.cores.len()).for_each(|core| self.post(core, mail()));
     }
 
-    /// Sends each delivery to the core that has its client's connection.
-    fn deliver(&self, deliveries: impl Iterator<Item = Delivery>) {
-        let mut by_core: Vec<Vec<Delivery>> = self.cores.iter().map(|_| Vec::new()).collect();
-        deliveries.for_each(|delivery| {
-            by_core[delivery.card.whereabouts.address_delivery()].push(delivery)
-        });
-        let sacks = by_core.into_iter().enumerate().filter(|(_, sack)| !sack.is_empty());
+    /// Sends what the hub has for clients to the cores that have their connections.
+    fn dispatch(&self, outbox: &mut Outbox) {
+        let bulletin = outbox.take_bulletin().map(Arc::new);
+        if bulletin.is_none() && !outbox.has_deliveries() {
+            return;
+        }
+        let _addressing = self.addressing.lock();
+        let mut sacks: Vec<Vec<Delivery>> = self.cores.iter().map(|_| Vec::new()).collect();
+        outbox.drain().for_each(|delivery| sacks[delivery.card.core.load(Relaxed)].push(delivery));
+        let sacks = sacks.into_iter().enumerate().filter(|(_, sack)| !sack.is_empty());
         sacks.for_each(|(core, sack)| self.post(core, Mail::Deliveries(sack)));
+        if let Some(bulletin) = bulletin {
+            let mut readers = StationSet::default();
+            bulletin.excerpts().for_each(|(card, _)| readers.insert(card.core.load(Relaxed)));
+            readers.for_each(|core| self.post(core, Mail::Bulletin(Arc::clone(&bulletin))));
+        }
     }
 
-    /// Sends a bulletin to the cores that have readers for it.
-    fn circulate(&self, bulletin: Arc<Bulletin>) {
-        let has_readers = |&core: &usize| bulletin.excerpts(core..core + 1).next().is_some();
-        for core in (0..self.cores.len()).filter(has_readers) {
-            self.post(core, Mail::Bulletin(Arc::clone(&bulletin)));
+    /// Posts a connection to another core. It is handed back if anything from the hub is waiting in
+    /// its present core's mailbox, since that would go astray.
+    pub fn relocate(
+        &self,
+        to: usize,
+        socket: OwnedFd,
+        session: Box<Session>,
+    ) -> Option<(OwnedFd, Box<Session>)> {
+        let (_addressing, core) = (self.addressing.lock(), &session.client.card.core);
+        let is_from_hub = |mail: &Mail| matches!(mail, Mail::Deliveries(_) | Mail::Bulletin(_));
+        if core.load(Relaxed) == to || self.cores[core.load(Relaxed)].mailbox.holds(is_from_hub) {
+            return Some((socket, session));
         }
+        core.store(to, Relaxed);
+        self.post(to, Mail::Adopt(socket, session));
+        None
     }
 
     /// Exchanges the empty `tray` for the core's mail.

@@ -60,12 +60,7 @@ impl Runner<Box<Turn>> for Worker<'_> {
         }
         // All this is posted before the hub is let go, so mailboxes keep the order of tickets.
         self.engine.post(turn.owner, Mail::Finished(turn));
-        if hub.outbox.has_deliveries() {
-            self.engine.deliver(hub.outbox.drain());
-        }
-        if let Some(bulletin) = hub.outbox.take_bulletin() {
-            self.engine.circulate(Arc::new(bulletin));
-        }
+        self.engine.dispatch(&mut hub.outbox);
         rules
     }
 

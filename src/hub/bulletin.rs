@@ -5,25 +5,23 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use crate::client::{Card, ClientId};
 use crate::resp::{Mark, Protocol, Replies};
 
 const PROTOCOLS: [Protocol; 2] = [Protocol::Resp2, Protocol::Resp3];
 
-/// A set of clients, of which a clone is a cheap snapshot. They are sorted by core, since a client
-/// that the hub knows of stays on its own.
+/// A set of clients, of which a clone is a cheap snapshot.
 #[derive(Clone, Default)]
-pub struct Audience(Arc<BTreeMap<(usize, ClientId), Arc<Card>>>);
+pub struct Audience(Arc<BTreeMap<ClientId, Arc<Card>>>);
 
 impl Audience {
     pub fn insert(&mut self, card: &Arc<Card>) {
-        Arc::make_mut(&mut self.0).insert((card.core.load(Relaxed), card.id), Arc::clone(card));
+        Arc::make_mut(&mut self.0).insert(card.id, Arc::clone(card));
     }
 
     pub(super) fn remove(&mut self, card: &Card) {
-        Arc::make_mut(&mut self.0).remove(&(card.core.load(Relaxed), card.id));
+        Arc::make_mut(&mut self.0).remove(&card.id);
     }
 
     #[inline]
@@ -34,10 +32,6 @@ impl Audience {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
-    }
-
-    fn on(&self, cores: Range<usize>) -> impl Iterator<Item = &Arc<Card>> {
-        self.0.range((cores.start, 0)..(cores.end, 0)).map(|(_, card)| card)
     }
 }
 
@@ -83,10 +77,10 @@ impl Bulletin {
         self.runs.is_empty()
     }
 
-    /// What there is for the clients of some cores, oldest first.
-    pub fn excerpts(&self, cores: Range<usize>) -> impl Iterator<Item = (&Arc<Card>, Excerpt<'_>)> {
+    /// What there is for whom, oldest first.
+    pub fn excerpts(&self) -> impl Iterator<Item = (&Arc<Card>, Excerpt<'_>)> {
         self.runs.iter().flat_map(move |run| {
-            run.audience.on(cores.clone()).map(move |card| (card, Excerpt(self, run)))
+            run.audience.0.values().map(move |card| (card, Excerpt(self, run)))
         })
     }
 }

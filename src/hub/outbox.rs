@@ -50,7 +50,7 @@ impl Outbox {
     #[inline]
     pub fn distribute(&mut self) {
         if let Some(bulletin) = self.take_bulletin() {
-            for (card, excerpt) in bulletin.excerpts(0..usize::MAX) {
+            for (card, excerpt) in bulletin.excerpts() {
                 excerpt.copy_to(&mut self.to(card).replies);
             }
         }

@@ -173,7 +173,14 @@ impl<'a> EventLoop<'a> {
         let server = &*self.engine.server;
         if let Some(session) = admit(&socket, (server, self.stats), &self.settings, self.now) {
             self.next_core = self.placement.after(self.next_core);
-            hand_over(self.engine, self.next_core, socket, session);
+
+            self.hand_over(self.next_core, socket, session);
+        }
+    }
+
+    fn hand_over(&mut self, core: usize, socket: OwnedFd, session: Box<Session>) {
+        if let Some((socket, session)) = self.engine.relocate(core, socket, session) {
+            self.connections.add(socket, session);
         }
     }
 
@@ -247,7 +254,7 @@ impl<'a> EventLoop<'a> {
 
     fn deliver(&mut self, delivery: Delivery) {
         let card = &delivery.card;
-        card.whereabouts.note_delivered();
+
         // The client may have gone, and its descriptor become another's.
         if let Some(connection) =
             self.connections.change(card.descriptor).filter(|it| it.card.id == card.id)
@@ -257,8 +264,8 @@ impl<'a> EventLoop<'a> {
     }
 
     fn hand_out(&mut self, bulletin: &Bulletin) {
-        for (card, excerpt) in bulletin.excerpts(self.core..self.core + 1) {
-            // The descriptor of a client that has gone may be another's by now.
+        for (card, excerpt) in bulletin.excerpts() {
+            // The client may be another core's, or have gone and left its descriptor to another.
             if let Some(connection) = self.connections.change(card.descriptor)
                 && Arc::ptr_eq(&connection.card, card)
             {
@@ -290,9 +297,10 @@ impl<'a> EventLoop<'a> {
 
     fn attend(&mut self) {
         let Self { engine, stats, connections, ring, settings, departed, alarms, now, .. } = self;
+        let mut moving = Vec::new();
         connections.attend(ring, settings, *now, |exit| match exit {
             Exit::Moved { socket, session, destination } => {
-                hand_over(engine, destination, socket, session)
+                moving.push((destination, socket, session))
             }
             Exit::Closed(connection) => {
                 report_fault(&connection, stats);
@@ -307,17 +315,15 @@ impl<'a> EventLoop<'a> {
         if connections.wants_tidying {
             alarms.tidy = alarms.tidy.min(*now + TIDY_EVERY);
         }
+        moving
+            .into_iter()
+            .for_each(|(core, socket, session)| self.hand_over(core, socket, session));
     }
 
     fn owes_replies(&self) -> bool {
         self.spare_turns.len() < MAX_TURNS_PER_CORE
             || self.connections.iter().any(|it| it.unsent() > 0)
     }
-}
-
-fn hand_over(engine: &Engine, core: usize, socket: OwnedFd, session: Box<Session>) {
-    let card = Arc::clone(&session.client.card);
-    card.whereabouts.relocate(core, |core| engine.post(core, Mail::Adopt(socket, session)));
 }
 
 fn report_fault(connection: &Connection, stats: &CoreStats) {

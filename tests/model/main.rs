@@ -3,6 +3,7 @@
 //!
 //! A lost wake-up or a station that nobody runs shows as a deadlock, which loom reports.
 
+#[expect(dead_code, reason = "the model has no connections to move")]
 #[path = "../../src/engine/mailbox.rs"]
 mod mailbox;
 #[path = "../../src/engine/order.rs"]

@@ -8,7 +8,7 @@ mod blocking;
 mod connections;
 mod keyspace;
 mod ordering;
+mod placement;
 mod protocol;
 mod shutdown;
-mod placement;
 mod transcripts;

@@ -98,7 +98,7 @@ fn describe(cx: &mut Context<'_>, card: &Card, line: &mut String) -> std::fmt::R
     write!(line, " events={events} cmd={}", command.map_or("NULL", |command| command.name))?;
     let redirect = cx.hub().tracking.redirect_of(*id);
     write!(line, " user=default redir={redirect} resp={resp} lib-name={}", labels.library)?;
-    write!(line, " lib-ver={} io-thread={}", labels.library_version, card.whereabouts.core())?;
+    write!(line, " lib-ver={} io-thread={}", labels.library_version, card.core.load(Relaxed))?;
 
     let [bytes_in, bytes_out, commands] =
         [&card.total_bytes_in, &card.total_bytes_out, &card.total_commands]

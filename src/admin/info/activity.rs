@@ -1,6 +1,7 @@
 //! The sections of INFO that count what the server has done.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::Report;
@@ -93,7 +94,7 @@ fn listeners(Hub { channels, tracking, .. }: &Hub, report: &mut Report) {
 
 pub fn threads(cx: &mut Context<'_>, report: &mut Report) {
     let mut clients = vec![0; cx.server.shard_count];
-    cx.server.clients.all().iter().for_each(|card| clients[card.whereabouts.core()] += 1);
+    cx.server.clients.all().iter().for_each(|card| clients[card.core.load(Relaxed)] += 1);
     for (number, (core, clients)) in cx.server.stats.cores.iter().zip(clients).enumerate() {
         let [reads, writes] = [Traffic::Reads, Traffic::Writes].map(|what| core.traffic(what));
         let figures = format_args!("clients={clients},reads={reads},writes={writes}");

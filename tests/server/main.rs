@@ -5,6 +5,7 @@ mod support;
 
 mod admin;
 mod blocking;
+mod collections;
 mod connections;
 mod keyspace;
 mod ordering;

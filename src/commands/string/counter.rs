@@ -32,7 +32,6 @@ pub const COMMANDS: &[Command] = &[
 ];
 
 const DECREMENT_OVERFLOW: Error = Error::fixed("ERR decrement would overflow");
-const NOT_FINITE: Error = Error::fixed("ERR increment would produce NaN or Infinity");
 
 /// What a counter can hold.
 pub trait Number: Copy + PartialOrd {
@@ -106,7 +105,7 @@ fn incrbyfloat(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let entry = cx.db.entry(key);
     let old = LongDouble::held_by(&entry)?;
     let step = LongDouble::parse(args.bytes()?).ok_or(Error::NOT_A_FLOAT)?;
-    let sum = old.checked_add(step).ok_or(NOT_FINITE)?.to_string();
+    let sum = old.checked_add(step).ok_or(Error::NOT_FINITE)?.to_string();
     entry.update_string(sum.as_bytes());
     cx.db.changed(key, LongDouble::EVENT);
     cx.reply.bulk(sum);

@@ -16,6 +16,8 @@ pub mod hub;
 
 pub mod commands;
 
+pub mod script;
+
 pub mod engine;
 
 pub mod net;

@@ -135,6 +135,7 @@ fn rewrite(cx: &mut Context<'_>, _: &mut Args<'_>) -> Result<()> {
 /// `CONFIG RESETSTAT`
 fn resetstat(cx: &mut Context<'_>, _: &mut Args<'_>) -> Result<()> {
     cx.server.stats.reset();
+    cx.server.scripts.evicted.reset();
     cx.server.timings.slow_log.lock().reset_totals();
     cx.db.reset_counters();
     cx.hub().detach::<super::info::Readings>();

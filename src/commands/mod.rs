@@ -11,6 +11,7 @@ mod positions;
 mod row;
 pub mod sampling;
 pub mod scan;
+mod script_status;
 mod secrets;
 mod serve;
 mod server;
@@ -43,8 +44,9 @@ pub use key_spec::{Begin, Find, KeyFlag, KeyFlags, KeySpec};
 pub use keys::encoding_of;
 pub use monitor::show_to_monitors;
 pub use row::{Arity, Category, Command, Family, Flag, Fold, Group, Handler, Reach, write_help};
+pub use script_status::{BusyScript, ScriptKind, ScriptStatus, ScriptUsage};
 pub use secrets::redacted;
-pub use serve::{Served, serve};
+pub use serve::{OUT_OF_ROOM, Served, serve};
 pub use server::{Notice, REDIS_VERSION, Server};
 pub use table::CommandTable;
 

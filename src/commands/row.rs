@@ -7,6 +7,9 @@ use crate::resp::{Args, Replies, Result};
 /// has replied so far is taken back.
 pub type Handler = fn(&mut Context<'_>, &mut Args<'_>) -> Result<()>;
 
+/// Whether the script that a request names says that it writes, if it says either way.
+pub type DeclaresWrites = fn(&Context<'_>, &Args<'_>) -> Option<bool>;
+
 /// The number of arguments, the name included.
 #[derive(Clone, Copy, Debug)]
 pub enum Arity {
@@ -127,6 +130,7 @@ pub struct Command {
     pub key_specs: &'static [KeySpec],
     pub reach: Reach,
     pub fold: Option<Fold>,
+    pub declares_writes: Option<DeclaresWrites>,
     pub subcommands: &'static [Command],
     pub categories: &'static [Category],
     pub tips: &'static [&'static str],
@@ -162,6 +166,7 @@ impl Command {
             key_specs: &[],
             reach: if may_block { Reach::Everything } else { Reach::Keys },
             fold: None,
+            declares_writes: None,
             subcommands: &[],
             categories: &[],
             tips: &[],
@@ -206,6 +211,11 @@ impl Command {
         Self { fold: Some(fold), ..self }
     }
 
+    /// For `CLIENT PAUSE WRITE`, to which a script's own word counts for more than the row's flags.
+    pub const fn writes_if(self, ask: DeclaresWrites) -> Self {
+        Self { declares_writes: Some(ask), ..self }
+    }
+
     pub const fn acl(self, categories: &'static [Category]) -> Self {
         Self { categories, ..self }
     }
@@ -226,6 +236,12 @@ impl Command {
     #[inline]
     pub fn is(&self, flag: Flag) -> bool {
         self.flags & 1 << flag as u32 != 0
+    }
+
+    /// Whether it is a write, or is to be held back as one.
+    #[inline]
+    pub fn may_write(&self) -> bool {
+        self.is(Flag::Write) || self.is(Flag::MayReplicate)
     }
 
     /// The reach of one request, which is never `Depends`.

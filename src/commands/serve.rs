@@ -7,6 +7,9 @@ use crate::client::{ReplyMode, Status};
 use crate::hub::Pause;
 use crate::resp::{Args, Error, Span};
 
+pub const OUT_OF_ROOM: Error =
+    Error::fixed("OOM command not allowed when a shard has no room for keys.");
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Served {
     Done,
@@ -29,7 +32,7 @@ pub fn serve(
     cx.client_mut().last_command = command.map(|command| command.number);
     match check(cx, command, args, busy) {
         Err(error) => refuse(cx, command, error),
-        Ok(command) if is_paused(cx, command) => return postpone(cx),
+        Ok(command) if is_paused(cx, command, args) => return postpone(cx),
         Ok(command) => run_or_queue(cx, command, args),
     }
     if cx.client().reply_mode != ReplyMode::On {
@@ -68,7 +71,7 @@ fn check(
         return Err(Error::arity(command.name));
     }
     if command.is(Flag::DenyOom) && cx.server.is_out_of_room() {
-        return Err(Error::fixed("OOM command not allowed when a shard has no room for keys."));
+        return Err(OUT_OF_ROOM);
     }
     if let Some(transaction) = &client.transaction {
         if command.is(Flag::NoMulti) {
@@ -145,19 +148,21 @@ fn pause_in_force(cx: &Context<'_>) -> Option<Pause> {
 }
 
 #[inline]
-fn is_paused(cx: &Context<'_>, command: &Command) -> bool {
+fn is_paused(cx: &Context<'_>, command: &Command, args: &Args<'_>) -> bool {
     let Some(Pause { writes_only, .. }) = pause_in_force(cx) else {
         return false;
     };
-    let writes = |command: &Command| command.is(Flag::Write) || command.is(Flag::MayReplicate);
+    let writes = |command: &Command, args: &Args<'_>| {
+        command.declares_writes.and_then(|ask| ask(cx, args)).unwrap_or(command.may_write())
+    };
     let runs_writes = matches!(command.reach, Reach::Transaction)
         && cx
             .client()
             .transaction
             .iter()
             .flat_map(|transaction| transaction.commands())
-            .any(|(number, _)| writes(cx.server.commands.all()[number]));
-    !writes_only || writes(command) || runs_writes
+            .any(|(number, args)| writes(cx.server.commands.all()[number], &args));
+    !writes_only || writes(command, args) || runs_writes
 }
 
 #[cold]

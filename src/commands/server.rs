@@ -5,9 +5,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::Sender;
 use std::time::Instant;
 
-use super::CommandTable;
+use crossbeam_utils::CachePadded;
+
 use super::stats::Stats;
 use super::timing::Timings;
+use super::{CommandTable, ScriptStatus};
 use crate::client::Registry;
 use crate::config::Settings;
 
@@ -27,6 +29,7 @@ pub struct Server {
     pub clients: Registry,
     pub stats: Stats,
     pub timings: Timings,
+    pub scripts: CachePadded<ScriptStatus>,
     pub shard_count: usize,
     pub started: Instant,
     full_shards: AtomicUsize,
@@ -42,6 +45,7 @@ impl Server {
             clients,
             stats,
             timings: Timings::default(),
+            scripts: CachePadded::default(),
             shard_count,
             started,
             full_shards: 0.into(),

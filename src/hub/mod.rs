@@ -146,6 +146,10 @@ impl Hub {
         self.attachments.swap_remove(place).downcast().ok()
     }
 
+    pub fn attached<T: Any + Send>(&self) -> Option<&T> {
+        self.attachments.iter().find_map(|attachment| attachment.downcast_ref())
+    }
+
     pub fn attach<T: Any + Send>(&mut self, state: Box<T>) {
         self.attachments.push(state);
     }

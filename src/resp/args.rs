@@ -243,6 +243,12 @@ impl OwnedRequest {
         Args::new(&self.buffer, &self.spans[positions])
     }
 
+    /// The memory held.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.buffer.capacity() + self.spans.capacity() * size_of::<Span>()
+    }
+
     /// The bytes of all arguments together.
     pub fn byte_len(&self) -> usize {
         self.buffer.len()

@@ -22,6 +22,7 @@ use crate::commands::{self, CommandTable, Notice, Server};
 use crate::config::{self, LoadError, Settings};
 use crate::engine::{Engine, Mail};
 use crate::net::{EventLoop, ListenError, Listeners, OpenFiles, Placement};
+use crate::script;
 use balancer::Balancer;
 use cpus::Cpus;
 
@@ -49,7 +50,7 @@ pub enum StartError {
 
 /// Every command that the server has.
 pub fn command_table() -> CommandTable {
-    CommandTable::new(commands::FAMILIES.iter().chain(admin::FAMILIES))
+    CommandTable::new(commands::FAMILIES.iter().chain([&script::FAMILY]).chain(admin::FAMILIES))
 }
 
 /// Serves until asked to stop.
@@ -123,7 +124,8 @@ fn start_loops(
         let (engine, report, cpu) = (Arc::clone(engine), report.clone(), cpus.for_core(core));
         let placement = Arc::clone(placement);
         let listeners = if core == 0 { listeners.descriptors() } else { Vec::new() };
-        thread::Builder::new().name(format!("core-{core}")).spawn(move || {
+        let builder = thread::Builder::new().name(format!("core-{core}"));
+        builder.stack_size(script::STACK_BYTES).spawn(move || {
             cpu.map(core_affinity::set_for_current);
             match EventLoop::new(&engine, &placement, core, listeners) {
                 Ok(mut event_loop) => report.send(Ok(())).map(|()| event_loop.run()),

@@ -2,6 +2,7 @@
 
 mod digest;
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::OPERATOR;
@@ -41,6 +42,13 @@ const SUBCOMMANDS: &[Command] = &[
         set_active_expire,
         "<0 | 1>",
         "Turns active expiry off or on.",
+    ),
+    row(
+        "set-disable-deny-scripts",
+        Exactly(3),
+        set_disable_deny_scripts,
+        "<0 | 1>",
+        "Lets scripts call DEBUG.",
     ),
     row("sleep", Exactly(3), sleep, "seconds", "Stops the whole server for a while."),
     row("dict-resizing", Exactly(3), accept, "<0 | 1>", NO_EFFECT),
@@ -83,6 +91,14 @@ fn help(cx: &mut Context<'_>, _: &mut Args<'_>) -> Result<()> {
 }
 
 fn accept(cx: &mut Context<'_>, _: &mut Args<'_>) -> Result<()> {
+    cx.reply.ok();
+    Ok(())
+}
+
+/// `DEBUG SET-DISABLE-DENY-SCRIPTS <0 | 1>`
+fn set_disable_deny_scripts(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
+    let is_on = parse_int(args.bytes()?).is_some_and(|switch| switch != 0);
+    cx.server.scripts.may_call_debug.store(is_on, Relaxed);
     cx.reply.ok();
     Ok(())
 }

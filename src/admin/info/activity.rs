@@ -77,6 +77,7 @@ pub fn stats(cx: &mut Context<'_>, report: &mut Report) {
     report.field("slowlog_commands_time_ms_max", milliseconds(slow.longest));
     report.field("slowlog_commands_time_ms_sum", milliseconds(slow.total));
     listeners(cx.hub(), report);
+    report.field("evicted_scripts", cx.server.scripts.evicted.get());
     report.zeros(&["evicted_keys", "evicted_clients", "latest_fork_usec", "total_forks"]);
     report.zeros(&["sync_full", "sync_partial_ok", "sync_partial_err"]);
     report.zeros(&["total_net_repl_input_bytes", "total_net_repl_output_bytes"]);

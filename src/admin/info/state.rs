@@ -79,16 +79,27 @@ pub fn clients(cx: &mut Context<'_>, report: &mut Report) {
 
 pub fn memory(cx: &mut Context<'_>, report: &mut Report) {
     let (account, system) = (Account::take(cx), rustix::system::sysinfo());
+    let (eval, functions) = (cx.server.scripts.eval.get(), cx.server.scripts.functions.get());
     for (name, bytes) in [
         ("used_memory", account.used()),
         ("used_memory_rss", account.resident.now),
         ("used_memory_peak", account.peak()),
         ("total_system_memory", system.totalram as usize * system.mem_unit as usize),
+        ("used_memory_lua", eval.heap_bytes),
+        ("used_memory_vm_total", eval.heap_bytes + functions.heap_bytes),
+        ("used_memory_scripts", eval.index_bytes + functions.index_bytes),
         ("maxmemory", 0),
     ] {
         report.field(name, bytes);
         report.field(format_args!("{name}_human"), for_people(bytes));
     }
+    report.field("used_memory_vm_eval", eval.heap_bytes);
+    report.field("used_memory_vm_functions", functions.heap_bytes);
+    report.field("used_memory_scripts_eval", eval.index_bytes);
+    report.field("used_memory_functions", functions.index_bytes);
+    report.field("number_of_cached_scripts", eval.sources);
+    report.field("number_of_libraries", functions.sources);
+    report.field("number_of_functions", functions.callables);
     report.field("maxmemory_policy", setting(cx, "maxmemory-policy"));
     report.field("used_memory_peak_perc", format_args!("{:.2}%", account.peak_percentage()));
     report.field("used_memory_overhead", account.overhead());

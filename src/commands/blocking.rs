@@ -7,7 +7,9 @@ use super::{Caller, Command, Context, Nesting, call};
 use crate::client::{Client, ReplyMode, Status};
 use crate::hub::{Hub, Wait, Waiter};
 use crate::keyspace::{Millis, ValueType};
-use crate::resp::{Args, Error, Replies, Result, parse_double, parse_int};
+use crate::resp::{
+    Args, Error, LongDouble, Replies, Result, parse_double, parse_double_loosely, parse_int,
+};
 
 const TIMEOUT_NEGATIVE: Error = Error::fixed("ERR timeout is negative");
 const TIMEOUT_OUT_OF_RANGE: Error = Error::fixed("ERR timeout is out of range");
@@ -15,7 +17,10 @@ const TIMEOUT_OUT_OF_RANGE: Error = Error::fixed("ERR timeout is out of range");
 /// Reads a timeout in seconds, as BLPOP takes it. Zero means none.
 pub fn deadline_in_seconds(timeout: &[u8], now: Millis) -> Result<Option<Millis>> {
     let not_a_float = Error::fixed("ERR timeout is not a float or out of range");
-    let milliseconds = (parse_double(timeout).ok_or(not_a_float)? * 1000.0).ceil();
+    // Redis reads 80 bits here, so a number beyond the range of a double is still a number.
+    let seconds = parse_double(timeout)
+        .or_else(|| LongDouble::parse(timeout).and_then(|_| parse_double_loosely(timeout)));
+    let milliseconds = (seconds.ok_or(not_a_float)? * 1000.0).ceil();
     if milliseconds >= Millis::MAX as f64 {
         return Err(TIMEOUT_OUT_OF_RANGE);
     }

@@ -22,7 +22,7 @@ const MIN_RECHECK: u64 = 100;
 
 /// `XREADGROUP GROUP group consumer [options] STREAMS key [key ...] id [id ...]`
 fn xreadgroup(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
-    let (read, now) = (Read::parse(args, cx.db.now, true)?, now(cx));
+    let (mut read, now) = (Read::parse(args, cx.db.now, true)?, now(cx));
     let (group_name, consumer_name) =
         read.reader.ok_or(Error::fixed("ERR Missing GROUP option for XREADGROUP"))?;
     for (key, position) in read.sources() {
@@ -33,11 +33,13 @@ fn xreadgroup(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let (mut answer, mut claimable_at) = (Answer::open(cx.reply), u64::MAX);
     for (key, position) in read.sources() {
         let history_start = history_start(position)?;
+        // As in Redis, reading one stream's history turns CLAIM off for those that follow too.
+        read.claim_after.take_if(|_| history_start.is_some());
         let Some(Stream { log, groups, .. }) = cx.db.look_up(key).into_mut()? else { continue };
         let outcome = groups.update(group_name, |group| {
             let (consumer, is_new) = greet(group, consumer_name, now);
             let mut reader = Reader { log, group, consumer, read: &read, now };
-            let claims = if history_start.is_some() { Vec::new() } else { reader.find_claims() };
+            let claims = reader.find_claims();
             let has_new = log.top_id() > Some(reader.group.last_delivered);
             if history_start.is_none() && claims.is_empty() && !has_new {
                 claimable_at = claimable_at.min(reader.claimable_at());

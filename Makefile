@@ -4,7 +4,10 @@ export REDIS_SERVER ?= $(PEERS)/redis/bin/redis-server
 export REDIS_BENCHMARK ?= $(PEERS)/redis/bin/redis-benchmark
 export VALKEY_SERVER ?= $(PEERS)/valkey/bin/valkey-server
 
-.PHONY: help run test test-peers record lint bench peers
+# Where the client libraries of test-interop are installed.
+APPS := $(CURDIR)/target/applications
+
+.PHONY: help run test test-peers test-interop record lint bench peers
 
 help: ## List the targets. ARGS="..." goes to the server, the tests or the benchmark
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-14s%s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -16,7 +19,18 @@ test: ## Run every test that needs no other server
 	cargo test --locked -- $(ARGS)
 
 test-peers: ## Compare ringer with Redis, and check the transcripts against Redis
-	cargo test --locked --features peers --test peers -- $(ARGS)
+	cargo test --locked --features peers --test peers -- --skip applications $(ARGS)
+
+test-interop: $(APPS)/installed ## Run BullMQ, Celery and redis-py on ringer (needs Python and Node.js)
+	PATH="$(APPS)/bin:$$PATH" NODE_PATH="$(APPS)/node_modules" \
+		cargo test --locked --features peers --test peers -- applications
+
+$(APPS)/installed: tests/peers/applications/requirements.txt tests/peers/applications/package.json
+	python3 -m venv "$(APPS)"
+	"$(APPS)/bin/pip" install --quiet --requirement $<
+	cp $(word 2,$^) "$(APPS)"
+	npm install --prefix "$(APPS)" --ignore-scripts --no-audit --no-fund
+	touch $@
 
 record: ## Rewrite from Redis the replies in the transcripts named like TRANSCRIPT=...
 	RECORD=1 cargo test --locked --features peers --test peers -- transcripts

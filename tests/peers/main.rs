@@ -1,8 +1,10 @@
-//! Tests that need a real Redis 8.8. `make peers` installs one and `make test-peers` runs them.
+//! Tests that need other people's programs: Redis 8.8 for `make test-peers`, which `make peers`
+//! installs, and client libraries for `make test-interop`.
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod applications;
 mod differential;
 
 use std::env;

@@ -9,7 +9,8 @@ const SLACK: i64 = 60_000;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rule {
     Exact,
-    /// Where Redis's digits for a double are not the shortest, the shortest will do.
+    /// Where Redis's digits for a double are not the shortest, the shortest will do. Redis also
+    /// drops the sign of a zero in a result that it packs at first and unpacks as it grows.
     Scores,
     /// Entries of `width` elements in any order, `unless` the reply before names this encoding.
     Unordered {
@@ -71,8 +72,10 @@ fn same_double(ours: &Reply, theirs: &Reply) -> bool {
         _ => return false,
     };
     let value = |digits| str::from_utf8(digits).ok()?.parse::<f64>().ok();
-    (16..=theirs.len()).contains(&ours.len())
-        && value(ours).is_some_and(|it| Some(it) == value(theirs))
+    let is_zero = |digits: &[u8]| matches!(digits, b"0" | b"-0");
+    let is_shortened = (16..=theirs.len()).contains(&ours.len());
+    is_zero(ours) && is_zero(theirs)
+        || is_shortened && value(ours).is_some_and(|it| Some(it) == value(theirs))
 }
 
 /// Sorts the entries of a reply, which in an array take `width` elements each.

@@ -35,6 +35,8 @@ impl Tamer {
             "srandmember" | "hrandfield" | "zrandmember" => clamp(&mut words, -1000, i64::MAX),
             // Redis cuts this index to 32 bits in a small list, and so sets the wrong element.
             "lset" => clamp(&mut words, i32::MIN.into(), i32::MAX.into()),
+            // Redis answers twice when SET has both GET and a digest of the wrong length.
+            "set" if has(&words, "GET") => pad_digests(&mut words),
             _ => {}
         }
         let command = Command { rule: rule(syntax, &words), name: syntax.name.clone(), words };
@@ -81,6 +83,14 @@ fn clamp(words: &mut [String], lowest: i64, highest: i64) {
         && !(lowest..=highest).contains(&number)
     {
         *word = number.clamp(lowest, highest).to_string();
+    }
+}
+
+fn pad_digests(words: &mut [String]) {
+    for index in 1..words.len() {
+        if ["IFDEQ", "IFDNE"].iter().any(|token| words[index - 1].eq_ignore_ascii_case(token)) {
+            words[index] = format!("{:0>16.16}", words[index].escape_default().to_string());
+        }
     }
 }
 
@@ -140,6 +150,8 @@ fn aftermath(command: &Command) -> Vec<Command> {
     let mut after = Vec::new();
     match command.name.as_str() {
         "spop" => after.extend(measure_and_delete("SCARD", key)),
+        // Redis leaves a whole sum as text, which OBJECT ENCODING shows. This makes it raw on both.
+        "incrbyfloat" | "increx" => after.push(Command::exact(["APPEND", key, ""])),
         "sort" | "sort_ro" => {
             // Redis unpacks a sorted set in order to sort it. This packs it again.
             after.push(Command::exact(["ZRANGESTORE", key, key, "0", "-1"]));

@@ -120,15 +120,13 @@ fn reply_entry(reply: &mut Replies, entry: Entry<'_>) {
     write_entry_in(&mut reply.burst(), 2, entry);
 }
 
-/// Replies with an array of entries. Returns how many there were.
 #[inline]
-fn reply_entries<'a>(reply: &mut Replies, entries: impl Iterator<Item = Entry<'a>>) -> usize {
+fn reply_entries<'a>(reply: &mut Replies, entries: impl Iterator<Item = Entry<'a>>) {
     let array = reply.open();
     let mut burst = reply.burst();
     let len = entries.map(|entry| write_entry_in(&mut burst, 2, entry)).count();
     drop(burst);
     reply.close_array(array, len);
-    len
 }
 
 /// Replies with an array that has what `write` makes of each item.

@@ -64,8 +64,8 @@ fn xrange(cx: &mut Context<'_>, args: &mut Args<'_>, backward: bool) -> Result<(
     match cx.db.get::<Stream>(key)?.map(|stream| &stream.log) {
         None => cx.reply.array(0),
         Some(_) if count == 0 => cx.reply.null_array(),
-        Some(log) if backward => _ = reply_entries(cx.reply, log.range_back(range).take(count)),
-        Some(log) => _ = reply_entries(cx.reply, log.range(range).take(count)),
+        Some(log) if backward => reply_entries(cx.reply, log.range_back(range).take(count)),
+        Some(log) => reply_entries(cx.reply, log.range(range).take(count)),
     }
     Ok(())
 }

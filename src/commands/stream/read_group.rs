@@ -50,10 +50,11 @@ fn xreadgroup(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
                 Some(first) => reader.reply_history(cx.reply, first),
                 None => reader.reply_new(cx.reply, &claims),
             }
-            (is_new, true)
+            // As in Redis, reading the history is too slight a change to count.
+            (is_new, history_start.is_none())
         });
-        let (is_new, was_served) = outcome.unwrap_or_default();
-        report(&mut cx.db, key, is_new, was_served);
+        let (is_new, delivered) = outcome.unwrap_or_default();
+        report(&mut cx.db, key, is_new, delivered);
     }
     if !answer.close(cx.reply) {
         read.wait(cx, |wait| {

@@ -89,6 +89,7 @@ fn assert_holds(list: &List, model: &VecDeque<Vec<u8>>) {
     let start = model.len() * 2 / 3;
     assert!(list.range(start..start + 5).eq(expected().skip(start).take(5)));
     assert_eq!(list.get(model.len()), None);
+    assert_eq!(list.peek(End::Tail), expected().next_back());
     let listpack_bytes = (0..list.chunk_count()).map(|at| list.chunk(at).listpack_bytes());
     assert_eq!(listpack_bytes.sum::<usize>(), expected().map(Element::listpack_size).sum());
     if let Form::Large(chain) = &list.0 {

@@ -151,7 +151,7 @@ fn pfdebug(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
 fn make_dense(db: &mut Db<'_>, key: &[u8]) -> Result<bool> {
     let was_sparse = edit(db.entry(key), |sketch| sketch.make_dense())?;
     if was_sparse {
-        db.changed(key, Event::UNANNOUNCED);
+        db.revised(key, Event::UNANNOUNCED);
     }
     Ok(was_sparse)
 }

@@ -87,13 +87,13 @@ impl Hub {
 
     /// Takes in something that happened to a key because of `origin`, or with no client's doing.
     pub fn observe(&mut self, note: Note<'_>, origin: Option<&Client>) {
-        if note.is_change {
+        if note.wakes_waiters() {
             self.waiters.signal(note.db, note.key);
-            if self.tracking.count_clients() > 0 {
-                // An expiry is nobody's own write, whoever came across it.
-                let writer = origin.filter(|_| !note.event.is_expiry()).map(Client::id);
-                self.tracking.invalidate(&mut self.outbox, note.key, writer);
-            }
+        }
+        if note.is_change && self.tracking.count_clients() > 0 {
+            // An expiry is nobody's own write, whoever came across it.
+            let writer = origin.filter(|_| !note.event.is_expiry()).map(Client::id);
+            self.tracking.invalidate(&mut self.outbox, note.key, writer);
         }
         let wanted = self.settings.notify_keyspace_events;
         if wanted.intersects(note.event.class) && self.channels.count_clients() > 0 {

@@ -2,7 +2,7 @@
 
 use super::entry::unpack;
 use super::record::Part;
-use super::{Entry, Event, Item, Journal, Millis, Shard, Typed, Value, WatchFlag};
+use super::{Entry, Event, Item, Journal, Millis, Shard, Typed, Value, ValueType, WatchFlag};
 use crate::resp::{Error, Result};
 use crate::types::index::{Found, HashCode};
 use crate::types::string::StrRef;
@@ -85,6 +85,13 @@ impl<'a> Db<'a> {
         counted(self.find(key, false, self.keeps_expired))
     }
 
+    /// As `peek`, but subscribers hear of no miss.
+    pub fn inspect<'e>(&'e mut self, key: &'e [u8]) -> Entry<'e> {
+        let mut entry = self.look_up(key);
+        count(&mut entry);
+        entry
+    }
+
     /// Looks a key up for the server's own purposes: no hit, no miss and no use.
     #[inline]
     pub fn look_up<'e>(&'e mut self, key: &'e [u8]) -> Entry<'e> {
@@ -128,12 +135,13 @@ impl<'a> Db<'a> {
         self.entry(key).or_create()
     }
 
-    /// Reads several keys at once, of any types.
+    /// Reads several keys at once, failing at the first that is of none of the `types`.
     pub fn values<'k>(
         &mut self,
         keys: impl Iterator<Item = &'k [u8]> + Clone,
-    ) -> Vec<Option<&Value>> {
-        let places = self.read_all(keys);
+        types: &[ValueType],
+    ) -> Result<Vec<Option<&Value>>> {
+        let places = self.read_all(keys, types)?;
         let (held, db) = (&*self.held, self.selected);
         let parts = places.into_iter().map(|place| {
             let (place, found) = place?;
@@ -152,7 +160,7 @@ impl<'a> Db<'a> {
             }
             _ => unpacked.next(),
         });
-        values.collect()
+        Ok(values.collect())
     }
 
     /// Reads several keys at once, failing if any is of another type.
@@ -160,8 +168,7 @@ impl<'a> Db<'a> {
         &mut self,
         keys: impl Iterator<Item = &'k [u8]> + Clone,
     ) -> Result<Vec<Option<&T>>> {
-        let typed = |value| T::within(value).ok_or(Error::WRONG_TYPE);
-        self.values(keys).into_iter().map(|value| value.map(typed).transpose()).collect()
+        Ok(self.values(keys, &[T::TYPE])?.into_iter().map(|value| T::within(value?)).collect())
     }
 
     /// Reads several strings at once, failing if any key is of another type.
@@ -169,7 +176,7 @@ impl<'a> Db<'a> {
         &mut self,
         keys: impl Iterator<Item = &'k [u8]> + Clone,
     ) -> Result<Vec<Option<StrRef<'_>>>> {
-        let places = self.read_all(keys);
+        let places = self.read_all(keys, &[ValueType::String])?;
         let string = |(place, found): (usize, Found)| {
             self.held[place].as_deref().expect(NOT_HELD).string(self.selected, found)
         };
@@ -194,6 +201,19 @@ impl<'a> Db<'a> {
         } else {
             self.entry(key).put(result);
             self.changed(key, event);
+        }
+    }
+
+    /// Stores a value that comes from another key, and has `report` tell of that. To subscribers
+    /// the key is new even if it was in use, which they learn last.
+    pub fn transplant(&mut self, key: &[u8], item: Item, report: impl FnOnce(&mut Self)) {
+        let old = self.look_up(key);
+        let changes_type = old.value_type().map(|old| old != item.value.value_type());
+        old.remove();
+        self.entry(key).put(item);
+        report(self);
+        if let Some(changes_type) = changes_type {
+            self.journal.overwrite(self.selected, key, changes_type);
         }
     }
 
@@ -231,7 +251,7 @@ impl<'a> Db<'a> {
 
     /// Has the clients that are blocked on a key look at it again, after it was `revised`.
     pub fn wake(&mut self, key: &[u8]) {
-        self.journal.change(self.selected, key, Event::UNANNOUNCED);
+        self.journal.remark(self.selected, key, Event::WAKE);
     }
 
     #[inline]
@@ -309,11 +329,16 @@ impl<'a> Db<'a> {
     fn read_all<'k>(
         &mut self,
         keys: impl Iterator<Item = &'k [u8]> + Clone,
-    ) -> Vec<Option<(usize, Found)>> {
+        types: &[ValueType],
+    ) -> Result<Vec<Option<(usize, Found)>>> {
         self.prefetch(keys.clone().take(16));
         let read = |key| {
-            let Entry { found, hash, .. } = self.read(key);
-            Some((self.place_of(hash), found?))
+            let entry = self.read(key);
+            if entry.value_type().is_some_and(|held| !types.contains(&held)) {
+                return Err(Error::WRONG_TYPE);
+            }
+            let Entry { found, hash, .. } = entry;
+            Ok(found.map(|found| (self.place_of(hash), found)))
         };
         keys.map(read).collect()
     }
@@ -322,12 +347,19 @@ impl<'a> Db<'a> {
 pub(super) const NOT_HELD: &str = "a step holds the shards of its commands' keys";
 
 #[inline]
-fn counted(entry: Entry<'_>) -> Entry<'_> {
+fn counted(mut entry: Entry<'_>) -> Entry<'_> {
+    count(&mut entry);
+    if !entry.exists() {
+        entry.journal.remark(entry.db, entry.key, Event::MISS);
+    }
+    entry
+}
+
+#[inline]
+fn count(entry: &mut Entry<'_>) {
     if entry.exists() {
         entry.shard.counters.hits += 1;
     } else {
         entry.shard.counters.misses += 1;
-        entry.journal.remark(entry.db, entry.key, Event::MISS);
     }
-    entry
 }

@@ -199,10 +199,7 @@ impl<'a> Entry<'a> {
     #[inline]
     fn note_overwrite(&mut self, new_type: ValueType) {
         if self.journal.enabled && self.exists() {
-            self.journal.remark(self.db, self.key, Event::OVERWRITTEN);
-            if self.value_type() != Some(new_type) {
-                self.journal.remark(self.db, self.key, Event::TYPE_CHANGED);
-            }
+            self.journal.overwrite(self.db, self.key, self.value_type() != Some(new_type));
         }
     }
 

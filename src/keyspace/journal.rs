@@ -20,12 +20,13 @@ impl Event {
     /// A change for which Redis publishes nothing.
     pub const UNANNOUNCED: Self = Self::new(EventClasses::empty(), "");
 
+    pub(super) const WAKE: Self = Self::new(EventClasses::empty(), "wake");
     pub(super) const EXPIRED: Self = Self::new(EventClasses::EXPIRED, "expired");
     pub(super) const FIELDS_EXPIRED: Self = Self::hash("hexpired");
     pub(super) const NEW: Self = Self::new(EventClasses::NEW_KEY, "new");
     pub(super) const MISS: Self = Self::new(EventClasses::KEY_MISS, "keymiss");
-    pub(super) const OVERWRITTEN: Self = Self::new(EventClasses::OVERWRITTEN, "overwritten");
-    pub(super) const TYPE_CHANGED: Self = Self::new(EventClasses::TYPE_CHANGED, "type_changed");
+    const OVERWRITTEN: Self = Self::new(EventClasses::OVERWRITTEN, "overwritten");
+    const TYPE_CHANGED: Self = Self::new(EventClasses::TYPE_CHANGED, "type_changed");
 
     const fn new(class: EventClasses, name: &'static str) -> Self {
         Self { class, name }
@@ -81,6 +82,11 @@ pub struct Note<'a> {
 }
 
 impl<'a> Note<'a> {
+    /// Whether the clients that are blocked on the key should look at it again.
+    pub fn wakes_waiters(&self) -> bool {
+        self.is_change || self.event == Event::WAKE
+    }
+
     /// The fields of a hash that the event is about.
     pub fn subkeys(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
         unpack_names(self.subkeys)
@@ -182,6 +188,13 @@ impl Journal {
     pub(super) fn remark(&mut self, db: usize, key: &[u8], event: Event) {
         if self.enabled {
             self.write(db, key, event, false);
+        }
+    }
+
+    pub(super) fn overwrite(&mut self, db: usize, key: &[u8], changes_type: bool) {
+        self.remark(db, key, Event::OVERWRITTEN);
+        if changes_type {
+            self.remark(db, key, Event::TYPE_CHANGED);
         }
     }
 

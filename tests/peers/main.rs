@@ -6,6 +6,7 @@ mod support;
 
 mod applications;
 mod differential;
+mod events;
 
 use std::env;
 use std::path::PathBuf;

@@ -11,5 +11,6 @@ mod keyspace;
 mod ordering;
 mod placement;
 mod protocol;
+mod pushes;
 mod shutdown;
 mod transcripts;

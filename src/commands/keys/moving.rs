@@ -43,9 +43,10 @@ fn rename_key(cx: &mut Context<'_>, args: &mut Args<'_>, replace: bool) -> Resul
         return Ok(false);
     }
     let item = cx.db.entry(from).take().ok_or(Error::NO_SUCH_KEY)?;
-    cx.db.entry(to).put(item);
-    cx.db.changed(from, Event::generic("rename_from"));
-    cx.db.changed(to, Event::generic("rename_to"));
+    cx.db.transplant(to, item, |db| {
+        db.changed(from, Event::generic("rename_from"));
+        db.changed(to, Event::generic("rename_to"));
+    });
     Ok(true)
 }
 
@@ -69,7 +70,7 @@ fn copy(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let item = item.filter(|_| replace || !db.entry(to).exists());
     cx.reply.bit(item.is_some());
     if let Some(item) = item {
-        db.store(to, item, Event::generic("copy_to"));
+        db.transplant(to, item, |db| db.changed(to, Event::generic("copy_to")));
     }
     Ok(())
 }
@@ -87,9 +88,12 @@ fn move_key(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let item = is_free.then(|| db.entry(key).take()).flatten();
     cx.reply.bit(item.is_some());
     if let Some(item) = item {
-        db.changed(key, Event::generic("move_from"));
         db.selected = target;
-        db.store(key, item, Event::generic("move_to"));
+        db.entry(key).put(item);
+        for (selected, event) in [(source, "move_from"), (target, "move_to")] {
+            db.selected = selected;
+            db.changed(key, Event::generic(event));
+        }
     }
     Ok(())
 }

@@ -46,13 +46,13 @@ fn is_embedded(key_len: usize, len: usize) -> bool {
 /// `OBJECT ENCODING key`
 fn encoding(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let key = args.bytes()?;
-    cx.reply.bulk_or_null(encoding_of(cx.db.peek(key), key));
+    cx.reply.bulk_or_null(encoding_of(cx.db.inspect(key), key));
     Ok(())
 }
 
 /// `OBJECT FREQ key`
 fn freq(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
-    if cx.db.peek(args.bytes()?).exists() {
+    if cx.db.inspect(args.bytes()?).exists() {
         return Err(Error::fixed(
             "ERR An LFU maxmemory policy is not selected, access frequency not tracked. Please \
              note that when switching between policies at runtime LRU and LFU data will take some \
@@ -65,7 +65,7 @@ fn freq(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
 
 /// `OBJECT IDLETIME key`
 fn idletime(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
-    match cx.db.peek(args.bytes()?).idle_seconds() {
+    match cx.db.inspect(args.bytes()?).idle_seconds() {
         Some(seconds) => cx.reply.int(seconds.into()),
         None => cx.reply.null(),
     }
@@ -74,7 +74,7 @@ fn idletime(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
 
 /// `OBJECT REFCOUNT key`
 fn refcount(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
-    if cx.db.peek(args.bytes()?).exists() {
+    if cx.db.inspect(args.bytes()?).exists() {
         cx.reply.int(1)
     } else {
         cx.reply.null()

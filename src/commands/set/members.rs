@@ -119,6 +119,8 @@ fn count_changes(
 /// `SMOVE source destination member`
 fn smove(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let (source, destination) = (args.bytes()?, args.bytes()?);
+    // If both keys have expired, subscribers hear of the source first.
+    cx.db.look_up(source);
     let destination_fits = cx.db.entry(destination).of_type::<Set>().map(drop);
     let Some(set) = cx.db.entry(source).into_ref::<Set>()? else {
         cx.reply.bit(false);

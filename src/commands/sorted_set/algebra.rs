@@ -2,7 +2,7 @@
 
 use super::{DESTINATION, Listing, limits};
 use crate::commands::prelude::*;
-use crate::keyspace::{Db, Value};
+use crate::keyspace::{Db, Value, ValueType};
 use crate::types::sorted_set::algebra::{self, Aggregate, Source};
 use crate::types::sorted_set::{Entry, SortedSet};
 use Operation::{Difference, Intersection, Union};
@@ -76,7 +76,10 @@ fn read_sources<'d>(db: &'d mut Db<'_>, args: &mut Args<'_>) -> Result<Vec<Sourc
         Some(Value::Set(set)) => Ok(set.into()),
         Some(_) => Err(Error::WRONG_TYPE),
     };
-    db.values(args.several(count)?).into_iter().map(source).collect()
+    db.values(args.several(count)?, &[ValueType::Set, ValueType::SortedSet])?
+        .into_iter()
+        .map(source)
+        .collect()
 }
 
 struct Request<'a> {

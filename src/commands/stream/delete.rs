@@ -59,7 +59,8 @@ fn delete_each(
     group: Option<&[u8]>,
     args: &mut Args<'_>,
 ) -> Result<()> {
-    let stream = cx.db.get_mut::<Stream>(key)?;
+    let entry = if group.is_some() { cx.db.read(key) } else { cx.db.entry(key) };
+    let stream = entry.into_mut::<Stream>()?;
     let (references, texts) = parse_options(args)?;
     cx.reply.array(texts.len());
     let Some(stream) = stream.filter(|it| group.is_none_or(|name| it.groups.get(name).is_some()))

@@ -82,7 +82,7 @@ fn delex(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     if !matches!(args.len(), 0 | 2) {
         return Err(Error::arity("delex"));
     }
-    let entry = cx.db.entry(key);
+    let entry = if args.is_done() { cx.db.entry(key) } else { cx.db.read(key) };
     let allowed = match args.keyword() {
         Some(word) if entry.exists() => {
             let string = entry.string().or(Err(NOT_A_STRING))?;

@@ -95,19 +95,38 @@ pub fn serve_ready_keys(cx: &mut Context<'_>) {
             let held = cx.db.look_up(&key).value_type();
             let next = cx.hub().waiters.next_in_line((db, &key), held, after);
             let Some((place, mut waiter)) = next else { break };
-            let (client, mut reply) = (waiter.client.id(), Replies::new(waiter.client.protocol));
-            let is_done = retry(cx, &mut waiter, &mut reply);
+            let (client, is_done) = (waiter.client.id(), retry(cx, &mut waiter));
             let hub = cx.hub();
             hub.waiters.put_back(place, waiter);
-            if is_done && let Some(waiter) = hub.waiters.remove(client) {
-                release(hub, &waiter, |replies| replies.append(&mut reply));
+            if is_done {
+                hub.waiters.remove(client);
             }
             after = place;
         }
     }
 }
 
-fn retry(cx: &mut Context<'_>, waiter: &mut Waiter, reply: &mut Replies) -> bool {
+/// Returns whether the waiter has had its answer. As for any command, that follows the pushes that
+/// were on their way and precedes those that it causes.
+fn retry(cx: &mut Context<'_>, waiter: &mut Waiter) -> bool {
+    let mut replies = Replies::new(waiter.client.protocol);
+    cx.hub().outbox.collect(&waiter.client, &mut replies);
+    let mark = replies.mark();
+    let is_done = run_again(cx, waiter, &mut replies);
+    if waiter.client.reply_mode != ReplyMode::On {
+        replies.truncate(mark);
+    }
+    let outbox = &mut cx.hub().outbox;
+    outbox.collect(&waiter.client, &mut replies);
+    if is_done || !replies.is_empty() {
+        let delivery = outbox.to(&waiter.client.card);
+        delivery.replies.append(&mut replies);
+        delivery.unblocks |= is_done;
+    }
+    is_done
+}
+
+fn run_again(cx: &mut Context<'_>, waiter: &mut Waiter, reply: &mut Replies) -> bool {
     let command = cx.server.commands.all()[waiter.command];
     cx.db.touches = !waiter.client.status.contains(Status::NO_TOUCH);
     let caller = Caller::Exclusive(&mut waiter.client);
@@ -123,17 +142,12 @@ pub fn give_up(hub: &mut Hub, stats: &CoreStats, waiter: &Waiter, error: Option<
         stats.commands[waiter.command].failed.add(1);
         stats.count_error(error);
     }
-    release(hub, waiter, |replies| match error {
-        Some(error) => replies.error(error),
-        None => replies.null_array(),
-    });
-}
-
-fn release(hub: &mut Hub, waiter: &Waiter, answer: impl FnOnce(&mut Replies)) {
     let delivery = hub.outbox.to(&waiter.client.card);
     delivery.replies.protocol = waiter.client.protocol;
     delivery.unblocks = true;
-    if waiter.client.reply_mode == ReplyMode::On {
-        answer(&mut delivery.replies);
+    match error {
+        _ if waiter.client.reply_mode != ReplyMode::On => {}
+        Some(error) => delivery.replies.error(error),
+        None => delivery.replies.null_array(),
     }
 }

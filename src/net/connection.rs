@@ -67,10 +67,10 @@ impl Connection {
     pub fn new(session: Box<Session>) -> Self {
         Self {
             card: Arc::clone(&session.client.card),
+            queued: Replies::new(session.client.protocol),
             session: Some(session),
             arrived: Vec::new(),
             unread_away: 0,
-            queued: Replies::default(),
             outgoing: Some(Box::default()),
             sending: 0,
             input_behind_output: 0,

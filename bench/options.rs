@@ -48,7 +48,7 @@ pub struct Options {
     #[arg(long, default_value = "0.6", value_parser = parse_seconds)]
     pub seconds: Duration,
     /// Length of one measurement by redis-benchmark
-    #[arg(long, default_value_t = 40_000, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 20_000, value_parser = value_parser!(u32).range(1..))]
     pub requests: u32,
     /// Connections that send requests
     #[arg(long, default_value_t = 50, value_parser = value_parser!(u16).range(1..=10_000))]

@@ -19,6 +19,8 @@ pub enum Rule {
     },
     /// The content is random, so only types and lengths count.
     Shape,
+    /// As `Shape`, but even the places of the nulls are left to chance.
+    Length,
     /// The elements count only if both scans ran from start to end in this one call.
     Scan {
         from_start: bool,
@@ -48,6 +50,9 @@ pub fn agree(rule: Rule, ours: &Reply, theirs: &Reply, previous: Option<&Reply>)
         Rule::Shape => alike(ours, theirs, &|a, b| {
             !a.is_error() && std::mem::discriminant(a) == std::mem::discriminant(b)
         }),
+        Rule::Length => {
+            matches!((ours, theirs), (Reply::Array(a), Reply::Array(b)) if a.len() == b.len())
+        }
         Rule::Scan { from_start } => scans_agree(ours, theirs, from_start),
         Rule::TimeLeft => alike(ours, theirs, &|a, b| close_times(a, b, |_| true)),
         Rule::Deadline => alike(ours, theirs, &|a, b| close_times(a, b, is_near_now)),

@@ -106,7 +106,7 @@ fn rule(syntax: &Syntax, words: &[String]) -> Rule {
         "object|freq" | "object|idletime" | "object|refcount" => Rule::Shape,
         // Elements with equal weights, or with none, come in no specified order.
         "sort" | "sort_ro" if has("BY") && (has("ALPHA") || !is_sorted_by_weights(words)) => {
-            Rule::Shape
+            Rule::Length
         }
         "scan" => Rule::Scan { from_start: is_zero(1) },
         "hscan" | "sscan" | "zscan" => Rule::Scan { from_start: is_zero(2) },
@@ -155,7 +155,7 @@ fn aftermath(command: &Command) -> Vec<Command> {
         "sort" | "sort_ro" => {
             // Redis unpacks a sorted set in order to sort it. This packs it again.
             after.push(Command::exact(["ZRANGESTORE", key, key, "0", "-1"]));
-            for pair in command.words.windows(2).filter(|_| command.rule == Rule::Shape) {
+            for pair in command.words.windows(2).filter(|_| command.rule == Rule::Length) {
                 if pair[0].eq_ignore_ascii_case("STORE") {
                     after.extend(measure_and_delete("LLEN", &pair[1]));
                 }

@@ -1,7 +1,7 @@
 //! Runs one handler, and keeps the books on it.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::timing::{self, Sample};
 use super::{Caller, Command, Context, Flag, show_to_monitors, tracking};
@@ -31,6 +31,7 @@ pub fn call(cx: &mut Context<'_>, command: &'static Command, args: &Args<'_>) ->
     stats.calls.add(cx.wait.is_none().into());
     if let Some((weight, replied, start)) = sample {
         let (duration, reply_bytes) = (start.elapsed(), cx.reply.len().saturating_sub(replied));
+        cx.db.is_late |= duration >= Duration::from_millis(1);
         timing::record(cx, command, args, Sample { duration, weight, reply_bytes });
     }
     if cx.db.journal.enabled {
@@ -90,7 +91,7 @@ fn call_with_new_settings(
     cx.db.journal.enabled = true;
     let mut inner = Context { settings: &settings, ..cx.reborrow() };
     let succeeded = call(&mut inner, command, args);
-    (cx.db.selected, cx.wait) = (inner.db.selected, inner.wait);
+    (cx.db.selected, cx.db.is_late, cx.wait) = (inner.db.selected, inner.db.is_late, inner.wait);
     succeeded
 }
 

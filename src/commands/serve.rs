@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Caller, Command, Context, Flag, Reach, blocking, call, tracking};
 use crate::client::{ReplyMode, Status};
 use crate::hub::Pause;
+
 use crate::resp::{Args, Error, Span};
 
 pub const OUT_OF_ROOM: Error =
@@ -137,6 +138,7 @@ fn run_or_queue(cx: &mut Context<'_>, command: &'static Command, args: &Args<'_>
     cx.db.keeps_expired = pause_in_force(cx).is_some();
     call(cx, command, args);
     cx.db.keeps_expired = false;
+    cx.db.catch_up();
     if let Some(wait) = cx.wait.take() {
         blocking::enqueue(cx, command, args, *wait);
     }

@@ -52,7 +52,7 @@ impl JointStep<'_> {
     fn run_session(
         &mut self,
         session: &mut Session,
-        (terms, scratch): (&Terms, &mut Scratch),
+        (terms, scratch): (&mut Terms, &mut Scratch),
         ahead: &mut Ahead,
         stay_responsive: &dyn Fn(&Error),
     ) {
@@ -74,6 +74,7 @@ impl JointStep<'_> {
             wait: None,
             stay_responsive,
         };
+        cx.db.owns_clock = terms.is_exclusive;
         for (request, &key_end) in requests.iter().zip(key_ends) {
             ahead.keys.advance(&cx.db, upcoming_keys, key_end as usize, |key| *key);
             let served = serve(&mut cx, request.command, &pipeline.args(request), self.busy);
@@ -84,6 +85,7 @@ impl JointStep<'_> {
         }
         // Later commands of this step, such as CLIENT LIST, may look at the card.
         cx.client().publish();
+        terms.now = cx.db.now;
     }
 
     /// Does what has fallen due in the hub. The step holds everything.

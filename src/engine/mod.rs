@@ -7,7 +7,6 @@
 //! sessions ◀─ replies, gathered in order ◀─ mailbox of the turn's own core ◀───────────────┘
 //! ```
 
-mod clock;
 mod joint;
 mod lookahead;
 mod mailbox;
@@ -40,7 +39,6 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use crossbeam_utils::CachePadded;
 use rustix::event::{EventfdFlags, eventfd};
 
-pub use clock::wall_clock;
 pub use joint::Sessions;
 use mailbox::Mailbox;
 use order::Order;

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::clock::next_ticket_time;
 use super::order::{Job, Route};
 use super::resident::Resident;
 use super::scatter::Batch;
@@ -14,7 +13,7 @@ use crate::client::Client;
 use crate::commands::Server;
 use crate::config::Settings;
 use crate::hub::{Hub, Marks};
-use crate::keyspace::{Journal, Millis, Shard};
+use crate::keyspace::{Journal, Millis, Shard, time_after};
 use crate::types::index::{HashCode, NEVER};
 
 /// What the desk must know of the server's state to route a turn.
@@ -88,6 +87,8 @@ pub(super) struct Terms {
     pub now: Millis,
     pub settings: Arc<Settings>,
     pub is_observed: bool,
+    /// No later ticket is issued until the turn ends.
+    pub is_exclusive: bool,
     pub expires_keys: bool,
 }
 
@@ -110,7 +111,13 @@ impl Turn {
             chores: None,
             plan: Plan::default(),
             batches: (0..shard_count).map(|_| Mutex::default()).collect(),
-            terms: Terms { now: 0, settings, is_observed: false, expires_keys: true },
+            terms: Terms {
+                now: 0,
+                settings,
+                is_observed: false,
+                is_exclusive: false,
+                expires_keys: true,
+            },
             scratch: Mutex::new(Scratch {
                 shards: (0..shard_count).map(|_| None).collect(),
                 journal: Journal::default(),
@@ -152,7 +159,7 @@ impl Job for Box<Turn> {
     }
 
     fn admit(&mut self, rules: &mut Rules) -> Route {
-        rules.now = next_ticket_time(rules.now);
+        rules.now = time_after(rules.now);
         let terms = &mut self.terms;
         (terms.now, terms.is_observed) = (rules.now, rules.observes_keys);
         terms.expires_keys = rules.expires_keys;
@@ -171,6 +178,7 @@ impl Job for Box<Turn> {
             let hub = self.hub_station();
             self.plan.joins.insert(hub);
         }
+        self.terms.is_exclusive = self.plan.holds_everything;
         let (mut visits, joins) = (self.plan.scatters, self.plan.joins);
         visits.extend(joins);
         visits.extend(self.chores.as_ref().map(|chores| chores.sweep).unwrap_or_default());

@@ -2,7 +2,9 @@
 
 use super::entry::unpack;
 use super::record::Part;
-use super::{Entry, Event, Item, Journal, Millis, Shard, Typed, Value, ValueType, WatchFlag};
+use super::{
+    Entry, Event, Item, Journal, Millis, Shard, Typed, Value, ValueType, WatchFlag, time_after,
+};
 use crate::resp::{Error, Result};
 use crate::types::index::{Found, HashCode};
 use crate::types::string::StrRef;
@@ -17,8 +19,12 @@ pub struct Db<'a> {
     pub journal: &'a mut Journal,
     /// The number of the database.
     pub selected: usize,
-    /// Stands still for the whole step.
+    /// Stands still for a whole command, transaction or script, and usually for the whole step.
     pub now: Millis,
+    /// A command has taken so long that those after it should not go by `now`.
+    pub is_late: bool,
+    /// No later ticket has been issued, so `now` may move on.
+    pub owns_clock: bool,
     /// Whether a look-up counts as a use of the key.
     pub touches: bool,
     /// Whether a read leaves an expired key in place, unseen, as it must while writes are paused.
@@ -49,6 +55,8 @@ impl<'a> Db<'a> {
             now,
             touches,
             keeps_expired: false,
+            is_late: false,
+            owns_clock: false,
             lender,
             unpacked,
         }
@@ -302,6 +310,14 @@ impl<'a> Db<'a> {
     #[inline]
     pub fn prefetch_record(&self, db: usize, hash: HashCode) {
         self.shard_of(hash).inspect(|shard| shard.prefetch_record(db, hash));
+    }
+
+    /// Between two of a client's requests, moves the clock on if it is late and may be moved.
+    #[inline]
+    pub fn catch_up(&mut self) {
+        if self.owns_clock && std::mem::take(&mut self.is_late) {
+            self.now = time_after(self.now);
+        }
     }
 
     /// Ends any loan. Whoever runs a handler calls this after it.

@@ -1,6 +1,7 @@
 //! One shard's data: its slice of every database, with those keys' deadlines and watchers.
 //! Commands see it through [`Db`]. Nothing here knows of clients, threads or sockets.
 
+mod clock;
 mod db;
 pub mod dispose;
 mod entry;
@@ -17,14 +18,12 @@ mod value;
 mod watch;
 mod whole;
 
+pub use clock::{Millis, time_after, wall_clock};
 pub use db::Db;
-pub use dispose::background_frees;
+pub use dispose::{background_frees, trim_soon};
 pub use entry::{Entry, Item};
 pub use journal::{Event, Journal, Note, Subkeys};
 pub use shard::{Counters, Shard};
 pub use value::{Typed, Value, ValueType};
 pub use watch::WatchFlag;
 pub use whole::{KeyView, Totals};
-
-/// Milliseconds since the Unix epoch.
-pub type Millis = i64;

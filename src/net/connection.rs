@@ -16,7 +16,7 @@ use crate::keyspace::Millis;
 use crate::resp::{Replies, Span};
 
 /// With this much input ready to run, the rest can wait in the kernel.
-const ENOUGH_INPUT: usize = 4 << 20;
+const ENOUGH_INPUT: usize = 1 << 20;
 
 /// A client that lets this much pile up, in replies that dwarf their requests, has its further
 /// requests wait until it reads.
@@ -212,10 +212,11 @@ impl Connection {
         buffer_bytes > MODEST_BUFFERS || since.is_some() || settings.timeout > 0
     }
 
-    /// Called about once a second while `review` asks for it.
-    pub fn tidy(&mut self, settings: &Settings, now: Millis) {
+    /// Called about once a second while `review` asks for it. Returns whether it freed memory.
+    pub fn tidy(&mut self, settings: &Settings, now: Millis) -> bool {
+        let held = self.buffer_bytes();
         let last_active = self.card.last_active.load(Relaxed);
-        let Some(session) = &mut self.session else { return };
+        let Some(session) = &mut self.session else { return false };
         let may_wait = session
             .client
             .status
@@ -231,6 +232,7 @@ impl Connection {
                     (Replies::new(self.queued.protocol), Some(Box::default()));
             }
         }
+        self.buffer_bytes() < held
     }
 
     /// Whether nothing is left to do but to close.

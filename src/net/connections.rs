@@ -11,7 +11,7 @@ use super::uring::Ring;
 
 use crate::config::Settings;
 use crate::engine::Session;
-use crate::keyspace::Millis;
+use crate::keyspace::{Millis, trim_soon};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Receiving {
@@ -132,8 +132,12 @@ impl Connections {
 
     pub fn tidy(&mut self, settings: &Settings, now: Millis) {
         self.wants_tidying = false;
+        let mut has_freed = false;
         for descriptor in 0..self.slots.len() as RawFd {
-            self.tell(descriptor, |connection| connection.tidy(settings, now));
+            self.tell(descriptor, |connection| has_freed |= connection.tidy(settings, now));
+        }
+        if has_freed {
+            trim_soon();
         }
     }
 

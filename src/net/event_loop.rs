@@ -17,9 +17,9 @@ use super::uring::{Event, Ring};
 use crate::client::Client;
 use crate::commands::stats::{CoreStats, Traffic};
 use crate::config::Settings;
-use crate::engine::{Engine, MAX_TURNS_PER_CORE, Mail, Session, Turn, wall_clock};
+use crate::engine::{Engine, MAX_TURNS_PER_CORE, Mail, Session, Turn};
 use crate::hub::{Bulletin, Delivery};
-use crate::keyspace::Millis;
+use crate::keyspace::{Millis, wall_clock};
 use crate::types::index::NEVER;
 
 /// A turn's requests and replies then stay in the cache, and its first replies leave early.
@@ -275,9 +275,7 @@ impl<'a> EventLoop<'a> {
     }
 
     fn mind_alarms(&mut self) {
-        if self.engine.server.shard_count > 1 {
-            self.load_report.update(self.now, self.core, self.placement, &self.engine.server);
-        }
+        self.load_report.update(self.now, self.core, self.placement, &self.engine.server);
         if self.now >= self.alarms.accept {
             self.alarms.accept = NEVER;
             self.resting_listeners.drain(..).for_each(|listener| self.ring.accept(listener));

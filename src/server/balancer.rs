@@ -45,7 +45,7 @@ impl<'a> Balancer<'a> {
 
     /// A loop has reported that it is busy.
     pub fn wake(&mut self) {
-        if self.is_packing && self.last.is_none() {
+        if self.is_packing && self.cpus.shard_count > 1 && self.last.is_none() {
             self.last = Some(self.sample());
         }
     }

@@ -21,6 +21,7 @@ use crate::commands::stats::Resident;
 use crate::commands::{self, CommandTable, Notice, Server};
 use crate::config::{self, LoadError, Settings};
 use crate::engine::{Engine, Mail};
+use crate::keyspace;
 use crate::net::{EventLoop, ListenError, Listeners, OpenFiles, Placement};
 use crate::script;
 use balancer::Balancer;
@@ -82,7 +83,10 @@ pub fn run() -> Result<(), StartError> {
                 log.follow(&settings);
                 balancer.follow(&settings);
             }
-            Ok(Notice::Busy) => balancer.wake(),
+            Ok(Notice::Busy) => {
+                balancer.wake();
+                keyspace::trim_soon();
+            }
             Err(RecvTimeoutError::Timeout) => {}
             Ok(Notice::Shutdown) | Err(RecvTimeoutError::Disconnected) => break,
         }

@@ -2,13 +2,13 @@
 //!
 //! A buffer is the kernel's from when it is published on the ring until a completion names it.
 
-use std::alloc::{Layout, alloc_zeroed, handle_alloc_error};
 use std::io;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU16, Ordering::Release};
 
 use io_uring::IoUring;
 use io_uring::types::BufRingEntry;
+use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
 
 pub const GROUP: u16 = 0;
 
@@ -17,8 +17,6 @@ const SIZE: usize = 16 * 1024;
 /// A small request touches only its buffer's first line. The odd stride spreads those lines over
 /// the cache's sets.
 const STRIDE: usize = SIZE + 64;
-/// The ring must start on a page, and no CPU that we run on has larger ones.
-const PAGE: usize = 64 * 1024;
 
 /// Never freed: see the parent module.
 pub struct ReceiveBuffers {
@@ -29,8 +27,8 @@ pub struct ReceiveBuffers {
 
 impl ReceiveBuffers {
     pub fn register(io: &IoUring) -> io::Result<Self> {
-        let ring = allocate(usize::from(COUNT) * size_of::<BufRingEntry>(), PAGE).cast();
-        let mut buffers = Self { ring, bytes: allocate(usize::from(COUNT) * STRIDE, 64), tail: 0 };
+        let ring = map(usize::from(COUNT) * size_of::<BufRingEntry>())?.cast();
+        let mut buffers = Self { ring, bytes: map(usize::from(COUNT) * STRIDE)?, tail: 0 };
         // SAFETY: the ring has `COUNT` zeroed entries, starts on a page, and is never freed.
         unsafe {
             io.submitter().register_buf_ring_with_flags(ring.as_ptr() as u64, COUNT, GROUP, 0)?
@@ -75,8 +73,11 @@ impl ReceiveBuffers {
     }
 }
 
-fn allocate(size: usize, align: usize) -> NonNull<u8> {
-    let layout = Layout::from_size_align(size, align).expect("the sizes are constants");
-    // SAFETY: no caller asks for zero bytes.
-    NonNull::new(unsafe { alloc_zeroed(layout) }).unwrap_or_else(|| handle_alloc_error(layout))
+/// Zeroed pages of their own, which take memory only once touched. The allocator's huge pages would
+/// make them resident at once, in every loop.
+fn map(size: usize) -> io::Result<NonNull<u8>> {
+    let access = ProtFlags::READ | ProtFlags::WRITE;
+    // SAFETY: a new anonymous mapping overlaps nothing.
+    let start = unsafe { mmap_anonymous(std::ptr::null_mut(), size, access, MapFlags::PRIVATE)? };
+    NonNull::new(start.cast()).ok_or(io::ErrorKind::OutOfMemory.into())
 }

@@ -18,7 +18,7 @@ fn moving_connections_lose_and_reorder_nothing() {
     let server = ringer(5, &[]);
     let [mut admin, mut producer, mut subscriber, mut consumer] =
         [(); 4].map(|()| server.connect());
-    subscriber.call("SUBSCRIBE news");
+    subscriber.run_all(["HELLO 3", "SUBSCRIBE news"]);
     thread::scope(|scope| {
         let clients = [
             scope.spawn(|| {
@@ -29,8 +29,9 @@ fn moving_connections_lose_and_reorder_nothing() {
                 }
             }),
             scope.spawn(|| {
-                (1..=MESSAGES)
-                    .for_each(|n| assert_eq!(subscriber.read().items()[2].text(), n.to_string()));
+                for n in 1..=MESSAGES {
+                    assert_eq!(subscriber.read(), &*format!(r#">["message" "news" "{n}"]"#));
+                }
             }),
             scope.spawn(|| {
                 for n in 1..=MESSAGES {

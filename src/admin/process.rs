@@ -76,6 +76,9 @@ fn shutdown(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     if abort {
         return Err(Error::fixed("ERR No shutdown in progress."));
     }
+    if !no_save && let Some(script) = &*cx.server.scripts.busy() {
+        return Err(script.kind.busy_error());
+    }
     if save && !force {
         tracing::warn!("SHUTDOWN SAVE is refused: ringer does not support persistence");
         return Err(Error::fixed("ERR Errors trying to SHUTDOWN. Check logs."));

@@ -2,11 +2,11 @@
 
 use super::api::push_error;
 use super::kept;
-use super::lua::{Item, Stack};
+use super::lua::{Item, Slot, Stack};
 use crate::resp::{Protocol, parse_double, parse_int};
 
 /// Pushes the reply at the start of `input`, and moves past it.
-pub fn push(stack: &mut Stack<'_>, input: &mut &[u8], protocol: Protocol) {
+pub fn push(stack: &mut Stack<'_>, input: &mut &[u8], protocol: Protocol) -> Slot {
     let (kind, line) = take_line(input);
     let length = || parse_int(line).and_then(|length| usize::try_from(length).ok());
     match kind {
@@ -24,10 +24,10 @@ pub fn push(stack: &mut Stack<'_>, input: &mut &[u8], protocol: Protocol) {
         _ => match (kind, length()) {
             (_, None) => stack.push(false),
             (b'$', Some(length)) => stack.push(take_bytes(input, length)),
-            (b'=', Some(length)) => return push_verbatim(stack, take_bytes(input, length)),
-            (_, Some(length)) => return push_aggregate(stack, (kind, length), input, protocol),
+            (b'=', Some(length)) => push_verbatim(stack, take_bytes(input, length)),
+            (_, Some(length)) => push_aggregate(stack, (kind, length), input, protocol),
         },
-    };
+    }
 }
 
 fn push_aggregate(
@@ -35,7 +35,7 @@ fn push_aggregate(
     (kind, length): (u8, usize),
     input: &mut &[u8],
     protocol: Protocol,
-) {
+) -> Slot {
     assert!(stack.reserve(8), "no command's reply is thousands of levels deep");
     if let b'*' | b'>' = kind {
         // RESP3's nulls leave holes, and then `#` depends on how the table grew.
@@ -45,7 +45,7 @@ fn push_aggregate(
             push(stack, input, protocol);
             stack.set_element(array, index);
         }
-        return;
+        return array;
     }
     let record = stack.push(Item::Table(0, 1));
     let entries = stack.push(Item::Table(0, 0));
@@ -64,14 +64,16 @@ fn push_aggregate(
         return push(stack, input, protocol);
     }
     stack.pop_into(record, if kind == b'~' { kept::SET } else { kept::MAP });
+    record
 }
 
-fn push_verbatim(stack: &mut Stack<'_>, content: &[u8]) {
+fn push_verbatim(stack: &mut Stack<'_>, content: &[u8]) -> Slot {
     let record = stack.push(Item::Table(0, 1));
     let parts = stack.push(Item::Table(0, 0));
     stack.put(parts, "string", &content[4..]);
     stack.put(parts, "format", &content[..3]);
     stack.pop_into(record, kept::VERBATIM_STRING);
+    record
 }
 
 /// A command that is told to keep silent leaves nothing, which reads as a null.

@@ -12,5 +12,6 @@ mod ordering;
 mod placement;
 mod protocol;
 mod pushes;
+mod scripts;
 mod shutdown;
 mod transcripts;

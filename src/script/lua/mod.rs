@@ -119,11 +119,23 @@ impl Lua {
             result
         };
         if self.heap_bytes() > 2 * self.live_after_collection + IDLE_GARBAGE_BYTES {
-            // SAFETY: no value has a finaliser, so a collection runs no code and raises nothing.
-            unsafe { ffi::lua_gc(state, ffi::LUA_GCCOLLECT, 0) };
-            self.live_after_collection = self.heap_bytes();
+            self.collect();
         }
         result
+    }
+
+    /// A cycle only halves Lua's own buffers, so this goes on for as long as it pays.
+    #[cold]
+    fn collect(&mut self) {
+        loop {
+            let before = self.heap_bytes();
+            // SAFETY: no value has a finaliser, so a collection runs no code and raises nothing.
+            unsafe { ffi::lua_gc(self.state.as_ptr(), ffi::LUA_GCCOLLECT, 0) };
+            self.live_after_collection = self.heap_bytes();
+            if self.live_after_collection > before / 4 * 3 {
+                return;
+            }
+        }
     }
 
     #[inline]

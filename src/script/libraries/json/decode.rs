@@ -251,7 +251,8 @@ fn read_number(input: &[u8], is_lenient: bool) -> Result<(f64, usize), Flaw> {
         || word.is_some()
         || is_hexadecimal
         || matches!(unsigned, [b'0', b'0'..=b'9', ..]);
-    if !matches!(input[0], b'-' | b'0'..=b'9') && !(is_odd && is_lenient) {
+    let is_number = matches!(input[0], b'-' | b'0'..=b'9') || is_odd && is_lenient;
+    if !is_number {
         return Err(Flaw::Token);
     }
     if is_odd && !is_lenient {

@@ -1,9 +1,10 @@
 //! Small commands about the process: its clock, its role, its modules and its end.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::VARIES;
 use crate::client::Status;
+use crate::commands::Nesting;
 use crate::commands::prelude::*;
 
 pub const COMMANDS: &[Command] = &[
@@ -35,7 +36,11 @@ const MODULE: &[Command] = &[
 
 /// `TIME`
 fn time(cx: &mut Context<'_>, _: &mut Args<'_>) -> Result<()> {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    // Within a script the clock stands still, as it does for deadlines.
+    let now = match cx.nesting {
+        Nesting::Script => Duration::from_millis(cx.db.now as u64),
+        _ => SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default(),
+    };
     cx.reply.array(2);
     cx.reply.bulk_int(now.as_secs());
     cx.reply.bulk_int(now.subsec_micros());

@@ -32,7 +32,7 @@ const INSTRUCTIONS_PER_TICK: c_int = 1000;
 const BALLAST_BYTES: usize = 256 << 10;
 
 /// Garbage that may be left lying between scripts.
-const IDLE_GARBAGE_BYTES: usize = 16 << 20;
+const IDLE_GARBAGE_BYTES: usize = 8 << 20;
 
 /// How a native ends.
 pub enum Exit {

@@ -21,6 +21,8 @@ pub enum Rule {
     Shape,
     /// As `Shape`, but even the places of the nulls are left to chance.
     Length,
+    /// When a shrinking list is packed again depends on where each server has cut its chunks.
+    Encoding,
     /// The elements count only if both scans ran from start to end in this one call.
     Scan {
         from_start: bool,
@@ -53,6 +55,9 @@ pub fn agree(rule: Rule, ours: &Reply, theirs: &Reply, previous: Option<&Reply>)
         Rule::Length => {
             matches!((ours, theirs), (Reply::Array(a), Reply::Array(b)) if a.len() == b.len())
         }
+        Rule::Encoding => [ours, theirs]
+            .iter()
+            .all(|name| **name == r#""listpack""# || **name == r#""quicklist""#),
         Rule::Scan { from_start } => scans_agree(ours, theirs, from_start),
         Rule::TimeLeft => alike(ours, theirs, &|a, b| close_times(a, b, |_| true)),
         Rule::Deadline => alike(ours, theirs, &|a, b| close_times(a, b, is_near_now)),

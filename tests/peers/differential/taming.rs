@@ -103,6 +103,7 @@ fn rule(syntax: &Syntax, words: &[String]) -> Rule {
     let is_zero = |index| words.get(index).is_some_and(|word| word == "0");
     match syntax.name.as_str() {
         "spop" | "srandmember" | "hrandfield" | "zrandmember" | "randomkey" | "dump" => Rule::Shape,
+        "object|encoding" => Rule::Encoding,
         "object|freq" | "object|idletime" | "object|refcount" => Rule::Shape,
         // Elements with equal weights, or with none, come in no specified order.
         "sort" | "sort_ro" if has("BY") && (has("ALPHA") || !is_sorted_by_weights(words)) => {
@@ -136,7 +137,7 @@ fn preparation(syntax: &Syntax, command: &Command) -> Option<Command> {
     } else if syntax.name == "xadd" && words.iter().any(|word| word == "*") {
         Some(Command::exact(["XADD", key, &format!("{FIRST_ID}-0"), "ahead", "1"]))
     } else if matches!(command.rule, Rule::Unordered { unless: Some(_), .. }) {
-        Some(Command::exact(["OBJECT", "ENCODING", key]))
+        Some(Command { rule: Rule::Encoding, ..Command::exact(["OBJECT", "ENCODING", key]) })
     } else {
         None
     }

@@ -4,9 +4,6 @@ export REDIS_SERVER ?= $(PEERS)/redis/bin/redis-server
 export REDIS_BENCHMARK ?= $(PEERS)/redis/bin/redis-benchmark
 export VALKEY_SERVER ?= $(PEERS)/valkey/bin/valkey-server
 
-# Where the client libraries of test-interop are installed.
-APPS := $(CURDIR)/target/applications
-
 .PHONY: help run test test-peers test-interop record lint bench peers
 
 help: ## List the targets. ARGS="..." goes to the server, the tests or the benchmark
@@ -19,18 +16,19 @@ test: ## Run every test that needs no other server
 	cargo test --locked -- $(ARGS)
 
 test-peers: ## Compare ringer with Redis, and check the transcripts against Redis
-	cargo test --locked --features peers --test peers -- --skip applications $(ARGS)
+	cargo test --locked --features peers --test peers -- $(ARGS)
 
-test-interop: $(APPS)/installed ## Run BullMQ, Celery and redis-py on ringer (needs Python and Node.js)
-	PATH="$(APPS)/bin:$$PATH" NODE_PATH="$(APPS)/node_modules" \
-		cargo test --locked --features peers --test peers -- applications
+test-interop: tests/interop/.venv tests/interop/node_modules ## Run BullMQ, Celery and redis-py on ringer (needs Python and Node.js)
+	cargo build --locked
+	cd tests/interop && .venv/bin/ruff format --check && .venv/bin/ruff check && .venv/bin/mypy .
+	cd tests/interop && .venv/bin/pytest $(ARGS)
 
-$(APPS)/installed: tests/peers/applications/requirements.txt tests/peers/applications/package.json
-	python3 -m venv "$(APPS)"
-	"$(APPS)/bin/pip" install --quiet --requirement $<
-	cp $(word 2,$^) "$(APPS)"
-	npm install --prefix "$(APPS)" --ignore-scripts --no-audit --no-fund
-	touch $@
+tests/interop/.venv: tests/interop/requirements.txt
+	python3 -m venv --clear $@
+	$@/bin/pip install --quiet --requirement $< || { rm -r $@; exit 1; }
+
+tests/interop/node_modules: tests/interop/package-lock.json
+	cd tests/interop && npm ci
 
 record: ## Rewrite from Redis the replies in the transcripts named like TRANSCRIPT=...
 	RECORD=1 cargo test --locked --features peers --test peers -- transcripts

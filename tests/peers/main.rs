@@ -1,10 +1,8 @@
-//! Tests that need other people's programs: Redis 8.8 for `make test-peers`, which `make peers`
-//! installs, and client libraries for `make test-interop`.
+//! Tests that need a real Redis 8.8. `make peers` installs one and `make test-peers` runs them.
 
 #[path = "../support/mod.rs"]
 mod support;
 
-mod applications;
 mod differential;
 mod events;
 

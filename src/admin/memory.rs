@@ -115,7 +115,7 @@ fn usage(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
             return Err(Error::SYNTAX);
         }
     }
-    match cx.db.look_up(key).heap_bytes() {
+    match cx.db.look_up_stored(key).heap_bytes() {
         Some(bytes) => cx.reply.count(bytes),
         None => cx.reply.null(),
     }

@@ -78,15 +78,17 @@ fn union_of(db: &mut Db<'_>, keys: Args<'_>) -> Result<Box<Union>> {
 fn pfadd(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let (key, max_sparse_len) = (args.bytes()?, cx.settings.hll_sparse_max_bytes);
     let entry = cx.db.entry(key);
-    let mut changed = sketch_in(&entry)?.is_none();
+    let mut changes = usize::from(sketch_in(&entry)?.is_none());
     let outcome = edit(entry, |sketch| {
-        args.try_for_each(|element| sketch.add(element, max_sparse_len).map(|new| changed |= new))
+        args.try_for_each(|element| {
+            sketch.add(element, max_sparse_len).map(|new| changes += usize::from(new))
+        })
     });
     // The elements before one that meets a corrupt part stay added.
-    if changed {
-        cx.db.changed(key, PFADD);
+    if changes > 0 {
+        cx.db.changed_many(key, PFADD, changes);
     }
-    outcome.map(|()| cx.reply.bit(changed))
+    outcome.map(|()| cx.reply.bit(changes > 0))
 }
 
 /// `PFCOUNT key [key ...]`

@@ -70,7 +70,7 @@ fn sort(cx: &mut Context<'_>, args: &mut Args<'_>, may_store: bool) -> Result<()
         let (mut list, limit) = (List::default(), super::list::limit(cx.settings));
         options
             .fetch(&mut cx.db, chosen, |value| list.push(End::Tail, [value.unwrap_or(b"")], limit));
-        cx.db.store(destination, list, Event::list("sortstore"));
+        cx.db.store_many(destination, list, Event::list("sortstore"), len);
         cx.reply.count(len);
     } else {
         cx.reply.array(len);

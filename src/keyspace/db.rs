@@ -106,6 +106,13 @@ impl<'a> Db<'a> {
         self.find(key, false, false)
     }
 
+    /// As `look_up`, but finds a key that has expired and is yet to be removed, and leaves it.
+    pub fn look_up_stored<'e>(&'e mut self, key: &'e [u8]) -> Entry<'e> {
+        let mut entry = self.find(key, false, true);
+        entry.found = entry.shard.tables[entry.db].find(entry.hash, key);
+        entry
+    }
+
     #[inline]
     fn find<'e>(&'e mut self, key: &'e [u8], touches: bool, keeps_expired: bool) -> Entry<'e> {
         self.settle();
@@ -203,12 +210,17 @@ impl<'a> Db<'a> {
 
     /// Stores and reports the result of a command such as SINTERSTORE. An empty one deletes.
     pub fn store(&mut self, key: &[u8], result: impl Into<Item>, event: Event) {
+        self.store_many(key, result, event, 1);
+    }
+
+    /// As `store`, for a command that counts each of `count` elements as a change.
+    pub fn store_many(&mut self, key: &[u8], result: impl Into<Item>, event: Event, count: usize) {
         let result: Item = result.into();
         if result.value.is_spent() {
             self.delete(key);
         } else {
             self.entry(key).put(result);
-            self.changed(key, event);
+            self.changed_many(key, event, count);
         }
     }
 
@@ -229,19 +241,26 @@ impl<'a> Db<'a> {
     /// collection's last element, the `del` event follows by itself.
     #[inline]
     pub fn changed(&mut self, key: &[u8], event: Event) {
-        self.changed_within(key, event, []);
+        self.changed_many(key, event, 1);
     }
 
-    /// As `changed`, naming the fields that were written.
+    /// As `changed`, for a write to `count` elements. INFO counts each as a change.
+    #[inline]
+    pub fn changed_many(&mut self, key: &[u8], event: Event, count: usize) {
+        self.changed_within(key, event, count, []);
+    }
+
+    /// As `changed_many`, naming the fields that were written.
     #[inline]
     pub fn changed_within<'n>(
         &mut self,
         key: &[u8],
         event: Event,
+        count: usize,
         subkeys: impl IntoIterator<Item = &'n [u8]>,
     ) {
         let db = self.selected;
-        self.count_change(key).watchers.raise(db, key);
+        self.count_changes(key, count).watchers.raise(db, key);
         self.journal.change(self.selected, key, event);
         self.journal.detail(subkeys);
         if self.journal.enabled && event.may_empty_key() && !self.look_up(key).exists() {
@@ -253,7 +272,13 @@ impl<'a> Db<'a> {
     /// no transaction and invalidates no cache.
     #[inline]
     pub fn revised(&mut self, key: &[u8], event: Event) {
-        self.count_change(key);
+        self.revised_many(key, event, 1);
+    }
+
+    /// As `revised`, for `count` records.
+    #[inline]
+    pub fn revised_many(&mut self, key: &[u8], event: Event, count: usize) {
+        self.count_changes(key, count);
         self.journal.remark(self.selected, key, event);
     }
 
@@ -263,11 +288,11 @@ impl<'a> Db<'a> {
     }
 
     #[inline]
-    fn count_change(&mut self, key: &[u8]) -> &mut Shard {
+    fn count_changes(&mut self, key: &[u8], count: usize) -> &mut Shard {
         self.settle();
         let place = if self.held.len() == 1 { 0 } else { self.place_of(HashCode::of(key)) };
         let shard = self.held[place].as_deref_mut().expect(NOT_HELD);
-        shard.counters.changes += 1;
+        shard.counters.changes += count as u64;
         shard
     }
 

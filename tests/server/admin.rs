@@ -139,9 +139,62 @@ fn expired_keys_stay_while_active_expiry_is_off() {
     on_each_shard_count(WITH_DEBUG, |server| {
         let mut client = server.connect();
         client.run_all(["DEBUG SET-ACTIVE-EXPIRE 0", "SET a 1 PX 1", "DEBUG SLEEP 0.2", "PING"]);
+        check(&mut client, "DEBUG OBJECT a", "encoding:int");
+        assert!(client.call("MEMORY USAGE a").integer() > 0);
         check(&mut client, "DBSIZE", ":1");
         client.run_all(["DEBUG SET-ACTIVE-EXPIRE 1"]);
         eventually("the key is swept", || client.call("DBSIZE").integer() == 0);
+    });
+}
+
+/// The expected counts are those of Redis 8.8.
+#[test]
+fn each_element_written_counts_as_a_change() {
+    const WRITES: &[(&str, u64)] = &[
+        ("RPUSH list a a b c d e f g", 8),
+        ("LPUSHX list x y", 2),
+        ("LPOP list 2", 2),
+        ("LREM list 0 a", 2),
+        ("LTRIM list 0 -1", 0),
+        ("LTRIM list 1 -2", 2),
+        ("LMOVE list other LEFT LEFT", 1),
+        ("SADD set a b c d e e", 5),
+        ("SREM set a b x", 2),
+        ("SPOP set 9", 3),
+        ("HSET hash a 1 b 2 c 3 d 4", 4),
+        ("HEXPIRE hash 1000 FIELDS 3 a b x", 2),
+        ("HDEL hash a b x", 2),
+        ("ZADD zset 1 a 2 b 3 c 4 d 5 e 6 f 7 g", 7),
+        ("ZADD zset 1 a 0 b 8 h", 2),
+        ("ZREM zset a b x", 2),
+        ("ZPOPMIN zset 2", 2),
+        ("ZREMRANGEBYRANK zset 0 1", 2),
+        ("BITFIELD bits SET u8 0 1 SET u8 8 0 GET u8 0", 2),
+        ("BITFIELD bits SET u8 0 1 SET u8 8 2", 1),
+        ("PFADD sketch a b", 3),
+        ("XADD stream 1-1 a 1", 1),
+        ("XADD stream 2-1 a 1", 1),
+        ("XDEL stream 1-1 2-1 3-1", 2),
+        ("XADD stream 3-1 a 1", 1),
+        ("XADD stream 4-1 a 1", 1),
+        ("XGROUP CREATE stream group 0", 1),
+        ("XREADGROUP GROUP group ann STREAMS stream >", 2),
+        ("XCLAIM stream group bob 0 3-1 4-1", 3),
+        ("XACK stream group 3-1 4-1", 2),
+        ("SORT list ALPHA STORE sorted", 3),
+        ("GEOADD places 1 1 a 1 1.1 b", 2),
+        ("GEOSEARCHSTORE near places FROMMEMBER a BYRADIUS 100 km", 2),
+        ("RENAME near close", 1),
+        ("MOVE close 1", 1),
+    ];
+    on_each_shard_count(&[], |server| {
+        let mut client = server.connect();
+        for &(write, count) in WRITES {
+            let before = figure(&mut client, "rdb_changes_since_last_save");
+            client.run_all([write]);
+            let after = figure(&mut client, "rdb_changes_since_last_save");
+            assert_eq!(after - before, count, "{write}");
+        }
     });
 }
 

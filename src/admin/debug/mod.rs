@@ -131,7 +131,7 @@ fn set_active_expire(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
 /// dump.
 fn object(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let (key, seconds) = (args.bytes()?, cx.db.now / 1000);
-    let entry = cx.db.look_up(key);
+    let entry = cx.db.look_up_stored(key);
     let (bytes, idle) = entry.heap_bytes().zip(entry.idle_seconds()).ok_or(Error::NO_SUCH_KEY)?;
     let encoding = encoding_of(entry, key).ok_or(Error::NO_SUCH_KEY)?;
     let lru = (seconds - i64::from(idle)) % (1 << 24);

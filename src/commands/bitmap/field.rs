@@ -145,8 +145,8 @@ fn bitfield(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let Some(len) = written_len(&steps) else { return read_fields(cx, key, &steps) };
     let string = cx.db.get_or_create::<Str>(key)?;
     // The string grows even for a write that then fails.
-    let mut changed = len > string.view().len();
-    if changed {
+    let (has_grown, mut changes) = (len > string.view().len(), 0);
+    if has_grown {
         string.write(len, &[]);
     }
     cx.reply.array(steps.len());
@@ -163,12 +163,12 @@ fn bitfield(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
         };
         if new != old {
             string.set_field(field.offset, field.width, new as u64);
-            changed = true;
         }
+        changes += usize::from(new != old || has_grown && !matches!(action, Action::Get));
         cx.reply.int(if let Action::Set(_) = action { old } else { new });
     }
-    if changed {
-        cx.db.changed(key, SETBIT);
+    if has_grown || changes > 0 {
+        cx.db.changed_many(key, SETBIT, changes.max(1));
     }
     Ok(())
 }

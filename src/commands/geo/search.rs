@@ -113,8 +113,9 @@ fn run(cx: &mut Context<'_>, args: &mut Args<'_>, dialect: Dialect) -> Result<()
         Dialect::Radius { .. } => "georadiusstore",
         Dialect::Search { .. } => "geosearchstore",
     };
-    cx.reply.count(result.len());
-    cx.db.store(destination, result, Event::zset(event));
+    let len = result.len();
+    cx.reply.count(len);
+    cx.db.store_many(destination, result, Event::zset(event), len);
     Ok(())
 }
 

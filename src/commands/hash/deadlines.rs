@@ -133,7 +133,7 @@ impl Change {
             Deadline::Clear => Event::hash("hpersist"),
             Deadline::Keep => return,
         };
-        db.changed_within(key, event, self.fields.names());
+        db.changed_within(key, event, self.fields.count(), self.fields.names());
     }
 }
 
@@ -227,7 +227,7 @@ fn hsetex(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
         return Ok(());
     }
     set_pairs(hash, &fields, deadline, limits(cx.settings));
-    cx.db.changed_within(key, HSET, names());
+    cx.db.changed_within(key, HSET, fields.len() / 2, names());
     let mut change = Change::new(deadline, now, cx.db.journal.gather_subkeys());
     if change.has_come {
         let hash = cx.db.get_or_create::<Hash>(key)?;

@@ -52,7 +52,7 @@ fn set(cx: &mut Context<'_>, args: &mut Args<'_>, command: &str) -> Result<usize
         return Err(Error::arity(command));
     }
     let added = set_pairs(cx.db.get_or_create(key)?, args, Deadline::Clear, limits(cx.settings));
-    cx.db.changed_within(key, HSET, args.pairs().map(|(name, _)| name));
+    cx.db.changed_within(key, HSET, args.len() / 2, args.pairs().map(|(name, _)| name));
     Ok(added)
 }
 
@@ -79,7 +79,7 @@ fn hsetnx(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let is_new = slot.get().is_none();
     if is_new {
         slot.set(value, Deadline::Clear, limits(cx.settings));
-        cx.db.changed_within(key, HSET, [name]);
+        cx.db.changed_within(key, HSET, 1, [name]);
     }
     cx.reply.bit(is_new);
     Ok(())
@@ -93,7 +93,7 @@ fn hincrby(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let old = old.ok_or(Error::fixed("ERR hash value is not an integer"))?;
     let new = old.checked_add(step).ok_or(Error::OVERFLOW)?;
     slot.set(itoa::Buffer::new().format(new).as_bytes(), Deadline::Keep, limits(cx.settings));
-    cx.db.changed_within(key, Event::hash("hincrby"), [name]);
+    cx.db.changed_within(key, Event::hash("hincrby"), 1, [name]);
     cx.reply.int(new);
     Ok(())
 }
@@ -110,7 +110,7 @@ fn hincrbyfloat(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let old = old.ok_or(Error::fixed("ERR hash value is not a float"))?;
     let new = old.checked_add(step).ok_or(Error::NOT_FINITE)?.to_string();
     slot.set(new.as_bytes(), Deadline::Keep, limits(cx.settings));
-    cx.db.changed_within(key, Event::hash("hincrbyfloat"), [name]);
+    cx.db.changed_within(key, Event::hash("hincrbyfloat"), 1, [name]);
     cx.reply.bulk(new);
     Ok(())
 }
@@ -125,7 +125,7 @@ fn hdel(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
         }
     }
     if removed.count() > 0 {
-        cx.db.changed_within(key, HDEL, removed.names());
+        cx.db.changed_within(key, HDEL, removed.count(), removed.names());
     }
     cx.reply.count(removed.count());
     Ok(())
@@ -146,7 +146,7 @@ fn hgetdel(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
         }
     }
     if removed.count() > 0 {
-        cx.db.changed_within(key, HDEL, removed.names());
+        cx.db.changed_within(key, HDEL, removed.count(), removed.names());
     }
     Ok(())
 }

@@ -44,7 +44,8 @@ fn rename_key(cx: &mut Context<'_>, args: &mut Args<'_>, replace: bool) -> Resul
     }
     let item = cx.db.entry(from).take().ok_or(Error::NO_SUCH_KEY)?;
     cx.db.transplant(to, item, |db| {
-        db.changed(from, Event::generic("rename_from"));
+        // The two halves count as one change.
+        db.changed_many(from, Event::generic("rename_from"), 0);
         db.changed(to, Event::generic("rename_to"));
     });
     Ok(true)
@@ -90,9 +91,9 @@ fn move_key(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     if let Some(item) = item {
         db.selected = target;
         db.entry(key).put(item);
-        for (selected, event) in [(source, "move_from"), (target, "move_to")] {
+        for (selected, event, changes) in [(source, "move_from", 0), (target, "move_to", 1)] {
             db.selected = selected;
-            db.changed(key, Event::generic(event));
+            db.changed_many(key, Event::generic(event), changes);
         }
     }
     Ok(())

@@ -76,7 +76,7 @@ fn push(cx: &mut Context<'_>, args: &mut Args<'_>, end: End) -> Result<()> {
     let list = cx.db.get_or_create::<List>(key)?;
     list.push(end, args.clone(), limit(cx.settings));
     cx.reply.count(list.len());
-    cx.db.changed(key, push_event(end));
+    cx.db.changed_many(key, push_event(end), args.len());
     Ok(())
 }
 
@@ -89,7 +89,7 @@ fn pushx(cx: &mut Context<'_>, args: &mut Args<'_>, end: End) -> Result<()> {
     };
     list.push(end, args.clone(), limit(cx.settings));
     cx.reply.count(list.len());
-    cx.db.changed(key, push_event(end));
+    cx.db.changed_many(key, push_event(end), args.len());
     Ok(())
 }
 
@@ -181,7 +181,7 @@ fn take(
     }
     if taken > 0 {
         list.discard(end, taken, limit(cx.settings));
-        cx.db.changed(key, pop_event(end));
+        cx.db.changed_many(key, pop_event(end), taken);
     }
     Ok(true)
 }

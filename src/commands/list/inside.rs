@@ -176,7 +176,7 @@ fn lrem(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
         list.remove_equal(value, end, zero_is_unlimited(count), limit(cx.settings))
     });
     if removed > 0 {
-        cx.db.changed(key, Event::list("lrem"));
+        cx.db.changed_many(key, Event::list("lrem"), removed);
     }
     cx.reply.count(removed);
     Ok(())
@@ -187,9 +187,10 @@ fn ltrim(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let (key, start, stop) = (args.bytes()?, args.int()?, args.int()?);
     if let Some(list) = cx.db.get_mut::<List>(key)? {
         let kept = positions(start, stop, list.len());
+        let removed = list.len() - kept.len();
         list.discard(End::Tail, list.len() - kept.end, limit(cx.settings));
         list.discard(End::Head, kept.start, limit(cx.settings));
-        cx.db.changed(key, Event::list("ltrim"));
+        cx.db.changed_many(key, Event::list("ltrim"), removed);
     }
     cx.reply.ok();
     Ok(())

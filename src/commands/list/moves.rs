@@ -95,7 +95,8 @@ impl<'a> Move<'a> {
             }
         }
         cx.db.changed(destination, push_event(to));
-        cx.db.changed(source, pop_event(from));
+        // The two halves count as one change.
+        cx.db.changed_many(source, pop_event(from), 0);
         cx.reply.bulk(element);
         Ok(true)
     }

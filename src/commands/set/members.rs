@@ -77,7 +77,7 @@ fn add(cx: &mut Context<'_>, key: &[u8], members: Args<'_>) -> Result<usize> {
     set.expect(members.peek().unwrap_or_default(), members.len(), limits);
     let added = count_changes(set, members, |set, member| set.insert(member, limits));
     if added > 0 {
-        cx.db.changed(key, SADD);
+        cx.db.changed_many(key, SADD, added);
     }
     Ok(added)
 }
@@ -97,7 +97,7 @@ fn remove(cx: &mut Context<'_>, key: &[u8], members: Args<'_>) -> Result<usize> 
         .get_mut::<Set>(key)?
         .map_or(0, |set| count_changes(set, members, |set, member| set.remove(member)));
     if removed > 0 {
-        cx.db.changed(key, SREM);
+        cx.db.changed_many(key, SREM, removed);
     }
     Ok(removed)
 }
@@ -151,17 +151,18 @@ fn spop(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
         }
         return Ok(());
     };
-    if count.is_some_and(|count| count >= set.len()) {
+    let popped = count.unwrap_or(1).min(set.len());
+    if count.is_some() && popped == set.len() {
         reply_all(cx.reply, set);
         cx.db.look_up(key).remove();
     } else {
         count.inspect(|&count| cx.reply.set(count));
         let rng = &mut Rng::new();
-        for _ in 0..count.unwrap_or(1) {
+        for _ in 0..popped {
             set.pop_random(rng, |member| reply_member(cx.reply, member));
         }
     }
-    cx.db.changed(key, SPOP);
+    cx.db.changed_many(key, SPOP, popped);
     Ok(())
 }
 

@@ -150,7 +150,8 @@ pub fn add(
         return Err(SCORE_IS_NAN);
     }
     if added + rescored > 0 {
-        cx.db.changed(key, Event::zset(if options.increments { "zincr" } else { "zadd" }));
+        let event = Event::zset(if options.increments { "zincr" } else { "zadd" });
+        cx.db.changed_many(key, event, added + rescored);
     }
     if options.increments {
         reply_score(last_score, cx.reply);

@@ -135,7 +135,7 @@ fn zrem(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
         }
     }
     if removed > 0 {
-        cx.db.changed(key, Event::zset("zrem"));
+        cx.db.changed_many(key, Event::zset("zrem"), removed);
     }
     cx.reply.count(removed);
     Ok(())

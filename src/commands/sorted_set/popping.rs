@@ -63,9 +63,9 @@ fn pop(
         let ranks = request.side.take(0..set.len(), request.count);
         answer(key, set.range(ranks.clone()), cx.reply);
         if !ranks.is_empty() {
-            set.remove_range(ranks);
+            set.remove_range(ranks.clone());
             let event = if request.side == Ascending { "zpopmin" } else { "zpopmax" };
-            cx.db.changed(key, Event::zset(event));
+            cx.db.changed_many(key, Event::zset(event), ranks.len());
         }
         return Ok(true);
     }

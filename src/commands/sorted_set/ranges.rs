@@ -184,7 +184,7 @@ fn remove(cx: &mut Context<'_>, args: &mut Args<'_>, by: By) -> Result<()> {
             By::Score => "zremrangebyscore",
             By::Member => "zremrangebylex",
         };
-        cx.db.changed(query.key, Event::zset(event));
+        cx.db.changed_many(query.key, Event::zset(event), removed);
     }
     cx.reply.count(removed);
     Ok(())

@@ -223,7 +223,7 @@ fn xtrim(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let (trim, references) = options.finish(cx.settings)?.ok_or_else(aimless)?;
     let trimmed = cx.db.get_mut::<Stream>(key)?.map_or(0, |stream| stream.trim(trim, references));
     if trimmed > 0 {
-        cx.db.changed(key, TRIMMED);
+        cx.db.changed_many(key, TRIMMED, trimmed);
     }
     cx.reply.count(trimmed);
     Ok(())

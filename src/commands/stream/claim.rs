@@ -147,12 +147,11 @@ fn xclaim(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
         let ((owner, is_new), mut haul) = (greet(group, consumer, now), Haul::default());
         ids.into_iter().for_each(|id| haul.add(id, claim.apply(log, group, owner, id)));
         claim.reply(cx.reply, &haul.claimed);
-        Ok((is_new, is_behind || haul.len() > 0, claim.delivered_at < now))
+        Ok((is_new, haul.len().max(usize::from(is_behind)), claim.delivered_at < now))
     };
-    let (is_new, is_changed, is_backdated) =
-        groups.update(name, claim_all).ok_or_else(missing)??;
-    report(&mut cx.db, key, is_new, is_changed);
-    if is_changed && is_backdated {
+    let (is_new, changes, is_backdated) = groups.update(name, claim_all).ok_or_else(missing)??;
+    report(&mut cx.db, key, is_new, changes);
+    if changes > 0 && is_backdated {
         // A blocked CLAIM may now be due sooner than it had worked out.
         cx.db.wake(key);
     }
@@ -190,9 +189,9 @@ fn xautoclaim(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
         cx.reply.bulk(cursor.unwrap_or(Id::MIN).text());
         claim.reply(cx.reply, &haul.claimed);
         cx.reply.bulks(haul.dropped.iter().map(|id| id.text()));
-        (is_new, haul.len() > 0)
+        (is_new, haul.len())
     };
-    let (is_new, is_changed) = groups.update(name, scan).ok_or_else(missing)?;
-    report(&mut cx.db, key, is_new, is_changed);
+    let (is_new, changes) = groups.update(name, scan).ok_or_else(missing)?;
+    report(&mut cx.db, key, is_new, changes);
     Ok(())
 }

@@ -36,7 +36,7 @@ fn xdel(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
         None => 0,
     };
     if deleted > 0 {
-        cx.db.changed(key, DELETED);
+        cx.db.changed_many(key, DELETED, deleted);
     }
     cx.reply.count(deleted);
     Ok(())
@@ -83,8 +83,9 @@ fn delete_each(
             Deletion::StillReferenced => 2,
         });
     }
-    if stream.log.len() < len {
-        cx.db.changed(key, DELETED);
+    let deleted = len - stream.log.len();
+    if deleted > 0 {
+        cx.db.changed_many(key, DELETED, deleted);
     } else if is_revised {
         cx.db.revised(key, Event::UNANNOUNCED);
     }

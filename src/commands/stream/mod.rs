@@ -95,11 +95,12 @@ fn greet(group: &mut ConsumerGroup, name: &[u8], now: u64) -> (ConsumerId, bool)
 
 /// Reports what a read or a claim did to a group.
 #[inline]
-fn report(db: &mut Db<'_>, key: &[u8], is_new_consumer: bool, changed_pending: bool) {
+fn report(db: &mut Db<'_>, key: &[u8], is_new_consumer: bool, changes: usize) {
     if is_new_consumer {
         db.revised(key, CONSUMER_CREATED);
-    } else if changed_pending {
-        db.revised(key, Event::UNANNOUNCED);
+    }
+    if changes > 0 {
+        db.revised_many(key, Event::UNANNOUNCED, changes);
     }
 }
 

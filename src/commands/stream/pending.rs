@@ -31,7 +31,7 @@ fn xack(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let stream = cx.db.read(key).into_mut::<Stream>()?;
     let count = stream.and_then(|it| it.groups.update(name, acknowledge)).unwrap_or(Ok(0))?;
     if count > 0 {
-        cx.db.revised(key, Event::UNANNOUNCED);
+        cx.db.revised_many(key, Event::UNANNOUNCED, count);
     }
     cx.reply.count(count);
     Ok(())
@@ -54,7 +54,7 @@ fn xnack(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     };
     let count = groups.update(name, release_all).ok_or_else(missing)??;
     if count > 0 {
-        cx.db.revised(key, Event::UNANNOUNCED);
+        cx.db.revised_many(key, Event::UNANNOUNCED, count);
         cx.db.wake(key);
     }
     cx.reply.count(count);

@@ -54,7 +54,7 @@ fn xreadgroup(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
             (is_new, history_start.is_none())
         });
         let (is_new, delivered) = outcome.unwrap_or_default();
-        report(&mut cx.db, key, is_new, delivered);
+        report(&mut cx.db, key, is_new, usize::from(delivered));
     }
     if !answer.close(cx.reply) {
         read.wait(cx, |wait| {

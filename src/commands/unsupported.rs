@@ -7,8 +7,8 @@ use crate::resp::{Args, Error};
 #[rustfmt::skip]
 pub const UNSUPPORTED: &[(Feature, &[&str])] = &[
     (Feature::Persistence, &[
-        "BGREWRITEAOF", "BGSAVE", "DEBUG LOADAOF", "DEBUG RELOAD", "DUMP", "LASTSAVE", "MIGRATE",
-        "RESTORE", "SAVE", "WAITAOF",
+        "BGREWRITEAOF", "BGSAVE", "DEBUG LOADAOF", "DEBUG RELOAD", "DUMP", "FUNCTION DUMP",
+        "FUNCTION RESTORE", "LASTSAVE", "MIGRATE", "RESTORE", "SAVE", "WAITAOF",
     ]),
     (Feature::Replication, &[
         "FAILOVER", "PSYNC", "REPLCONF", "REPLICAOF", "SLAVEOF", "SYNC", "WAIT",

@@ -108,7 +108,7 @@ impl Host<'_> {
         let args = self.request.args();
         let command = self.cx.server.commands.find(&args);
         self.cx.reply.clear();
-        match self.admit(command, args.total()) {
+        match self.admit(command, &args) {
             Ok(command) => {
                 self.has_written |= command.is(Flag::Write);
                 commands::call(&mut self.cx, command, &args);
@@ -122,12 +122,17 @@ impl Host<'_> {
     }
 
     #[inline]
-    fn admit(&self, command: Option<&'static Command>, count: usize) -> Result<&'static Command> {
+    fn admit(
+        &self,
+        command: Option<&'static Command>,
+        args: &Args<'_>,
+    ) -> Result<&'static Command> {
         let refuse = |text| Err(Error::fixed(text));
         let Some(command) = command else {
-            return refuse("ERR Unknown Redis command called from script");
+            let unknown = Error::fixed("ERR Unknown Redis command called from script");
+            return Err(commands::unsupported::refusal(args).unwrap_or(unknown));
         };
-        if !command.arity.allows(count) {
+        if !command.arity.allows(args.total()) {
             return refuse("ERR Wrong number of args calling Redis command from script");
         }
         let is_allowed = !command.is(Flag::NoScript)

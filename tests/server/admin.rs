@@ -102,6 +102,7 @@ fn each_unsupported_command_says_so_and_has_no_row() {
             client.call(&format!("COMMAND INFO {}", name.replace(' ', "|"))).items()[0].is_null()
         );
     }
+    check(&mut client, r#"EVAL "redis.call('dump', 'key')" 0"#, "does not support persistence");
 }
 
 #[test]

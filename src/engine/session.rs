@@ -120,6 +120,12 @@ impl Session {
         count
     }
 
+    /// The size of the longest of the requests that `prepare` found.
+    pub fn longest_request(&self) -> usize {
+        let sizes = self.pipeline.requests.iter().map(|it| self.pipeline.args(it).extent());
+        sizes.max().unwrap_or(0)
+    }
+
     /// Forgets the requests once they have all run, and returns their number.
     #[inline]
     pub fn discard_finished(&mut self) -> usize {

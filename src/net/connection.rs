@@ -82,10 +82,8 @@ impl Connection {
     }
 
     #[inline]
-    pub fn receive(&mut self, bytes: &[u8], settings: &Settings, now: Millis) {
-        if self.unread() + bytes.len()
-            > settings.client_query_buffer_limit.min(Span::MAX_BUFFER / 2)
-        {
+    pub fn receive(&mut self, bytes: &[u8], now: Millis) {
+        if self.unread() + bytes.len() > Span::MAX_BUFFER / 2 {
             self.fault.get_or_insert(Fault::QueryLimit);
         }
         match &mut self.session {
@@ -131,7 +129,12 @@ impl Connection {
             return None;
         }
         self.unread_away = session.unread();
-        self.input_behind_output += unread - self.unread_away;
+        let (taken, limit) = (unread - self.unread_away, settings.client_query_buffer_limit);
+        if taken > limit && session.longest_request() > limit {
+            self.fault.get_or_insert(Fault::QueryLimit);
+            return None;
+        }
+        self.input_behind_output += taken;
         Some((self.session.take()?, count))
     }
 
@@ -193,9 +196,15 @@ impl Connection {
         self.card.last_active.store(now, Relaxed);
     }
 
-    /// Applies the output limits and brings the card up to date. Returns whether `tidy` is needed.
+    /// Applies the buffer limits and brings the card up to date. Returns whether `tidy` is needed.
     #[inline]
     pub fn review(&mut self, settings: &Settings, now: Millis) -> bool {
+        // A pipeline that is merely ahead of the server is slowed by `wants_input` instead.
+        if self.unread() > settings.client_query_buffer_limit
+            && self.session.as_ref().is_some_and(|session| !session.has_work())
+        {
+            self.fault.get_or_insert(Fault::QueryLimit);
+        }
         let (unsent, limit) = (self.unsent(), self.output_limit(settings));
         let is_over = |limit| limit > 0 && unsent >= UNCOUNTED_OUTPUT.max(limit);
         let since = is_over(limit.soft).then(|| self.over_soft_limit_since.unwrap_or(now));

@@ -131,7 +131,7 @@ impl<'a> EventLoop<'a> {
     }
 
     fn exchange(&mut self, timeout: Option<Duration>) {
-        let Self { ring, connections, settings, resting_listeners, alarms, .. } = self;
+        let Self { ring, connections, resting_listeners, alarms, .. } = self;
         let (mut accepted, mut now) = (Vec::new(), None);
         let [mut reads, mut writes, mut bytes_in, mut bytes_out] = [0; 4];
         ring.exchange(timeout, |event| {
@@ -139,7 +139,7 @@ impl<'a> EventLoop<'a> {
             match event {
                 Event::Received(socket, bytes) => {
                     (reads, bytes_in) = (reads + 1, bytes_in + bytes.len());
-                    connections.tell(socket, |it| it.receive(bytes, settings, now));
+                    connections.tell(socket, |it| it.receive(bytes, now));
                 }
                 Event::Sent(socket, outgoing, sent) => {
                     let sent = sent.ok();

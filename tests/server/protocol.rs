@@ -76,6 +76,17 @@ fn a_client_that_overfills_its_query_buffer_is_dropped() {
 }
 
 #[test]
+fn the_query_limit_spares_a_pipeline_that_can_run() {
+    on_each_shard_count(&["--client-query-buffer-limit", "1mb"], |server| {
+        let (mut client, request) = (server.connect(), encode(&["SET", "key", &"x".repeat(500)]));
+        client.queue_raw(&request.repeat(20_000));
+        (0..20_000).for_each(|_| assert_eq!(client.read(), "+OK"));
+        let behind_a_wait = client.queue("BLPOP queue 0").queue_raw(&request.repeat(20_000));
+        assert!(behind_a_wait.try_read().is_err());
+    });
+}
+
+#[test]
 fn requests_may_be_split_at_any_byte() {
     let input = [
         &encode(&["MSET", "oak", "a\r\nb", "elm", ""])[..],

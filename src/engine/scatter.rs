@@ -12,8 +12,8 @@ use crate::keyspace::{Db, Journal, Millis};
 use crate::resp::{Args, Mark, Replies, Span};
 use crate::types::index::HashCode;
 
-/// A batch keeps no more room than this for replies between turns.
-const MAX_IDLE_CAPACITY: usize = 1 << 20;
+/// Between them, a turn's batches keep no more room than this for replies until its next use.
+const MAX_IDLE_CAPACITY: usize = 4 << 20;
 
 /// One request, or one key's piece of it.
 #[derive(Clone, Copy)]
@@ -73,13 +73,13 @@ impl Batch {
         self.operations.iter().filter(|operation| operation.writes).map(|operation| operation.hash)
     }
 
-    pub fn clear(&mut self) {
+    pub fn clear(&mut self, shard_count: usize) {
         self.operations.clear();
         self.ends.clear();
         self.replies.clear();
         self.journal.clear();
         self.gathered = Default::default();
-        if self.replies.capacity() > MAX_IDLE_CAPACITY {
+        if self.replies.capacity() * shard_count > MAX_IDLE_CAPACITY {
             self.replies = Replies::default();
         }
     }
@@ -166,6 +166,7 @@ impl Turn {
                 notes.for_each(|note| hub.observe(note, Some(&session.client)));
             }
         }
+        let shard_count = self.batches.len();
         let swept = self.chores.as_ref().map(|chores| chores.sweep).unwrap_or_default();
         for shard in std::mem::take(&mut self.plan.scatters).chain(swept) {
             let batch = self.batches[shard].get_mut();
@@ -174,7 +175,7 @@ impl Turn {
                 notes.for_each(|note| hub.observe(note, None));
             }
             self.due = batch.due.take().map_or(self.due, |due| due.min(self.due));
-            batch.clear();
+            batch.clear(shard_count);
         }
     }
 }

@@ -138,7 +138,10 @@ impl Turn {
     /// Drops the scatter step, leaving every request to the joint one.
     pub(super) fn unplan(&mut self) {
         self.plan.order.clear();
-        std::mem::take(&mut self.plan.scatters).for_each(|it| self.batches[it].get_mut().clear());
+        let shard_count = self.batches.len();
+        for shard in std::mem::take(&mut self.plan.scatters) {
+            self.batches[shard].get_mut().clear(shard_count);
+        }
         self.sessions.iter_mut().for_each(|session| session.first_joint = session.next);
     }
 

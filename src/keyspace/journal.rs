@@ -6,6 +6,9 @@ use std::ops::Range;
 use crate::config::EventClasses;
 use crate::types::varint;
 
+/// The room that a huge key or a long command has left in a journal is not kept.
+const MAX_IDLE_CAPACITY: usize = 256 << 10;
+
 /// A keyspace event, under the name that Redis publishes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Event {
@@ -175,6 +178,9 @@ impl Journal {
     pub fn clear(&mut self) {
         self.lines.clear();
         self.keys.clear();
+        if self.lines.capacity() * size_of::<Line>() + self.keys.capacity() > MAX_IDLE_CAPACITY {
+            (self.lines, self.keys) = Default::default();
+        }
     }
 
     #[inline]

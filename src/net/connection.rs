@@ -30,6 +30,11 @@ const UNCOUNTED_OUTPUT: usize = 16 << 10;
 const MODEST_BUFFERS: usize = 4 << 10;
 const QUIET: Millis = 2000;
 
+/// A busy client's buffers are given back too if they are large, and hold this many times more than
+/// it has needed since they were last looked at.
+const LARGE_BUFFERS: usize = 256 << 10;
+const OVERSIZED: usize = 32;
+
 /// Why a connection is being closed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -56,6 +61,8 @@ pub struct Connection {
     sending: usize,
     /// The input taken up since the client last had no replies waiting.
     input_behind_output: usize,
+    /// The most input and output that has waited at once since `tidy`.
+    recent_need: usize,
     over_soft_limit_since: Option<Millis>,
     /// What has arrived still runs, as it would have in Redis.
     peer_finished: bool,
@@ -74,6 +81,7 @@ impl Connection {
             outgoing: Some(Box::default()),
             sending: 0,
             input_behind_output: 0,
+            recent_need: 0,
             over_soft_limit_since: None,
             peer_finished: false,
             cannot_send: false,
@@ -214,6 +222,7 @@ impl Connection {
         {
             self.fault.get_or_insert(Fault::OutputLimit);
         }
+        self.recent_need = self.recent_need.max(self.unread() + unsent);
         let buffer_bytes = self.buffer_bytes();
         self.card.input_bytes.store(self.unread(), Relaxed);
         self.card.output_bytes.store(unsent, Relaxed);
@@ -233,7 +242,8 @@ impl Connection {
         if settings.timeout > 0 && !may_wait && seconds(last_active, now) > settings.timeout {
             self.fault.get_or_insert(Fault::Idle);
         }
-        if now - last_active > QUIET {
+        let need = std::mem::take(&mut self.recent_need);
+        if now - last_active > QUIET || held > LARGE_BUFFERS.max(OVERSIZED * need) {
             session.shrink();
             self.arrived = Vec::new();
             if self.unsent() == 0 {

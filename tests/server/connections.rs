@@ -74,6 +74,19 @@ fn an_idle_client_is_closed_but_a_blocked_one_is_not() {
 }
 
 #[test]
+fn a_client_that_stays_busy_gives_back_the_room_for_one_big_request() {
+    on_each_shard_count(&[], |server| {
+        let mut client = server.connect();
+        assert_eq!(client.call_words(&["ECHO", &"x".repeat(8 << 20)]).bytes().len(), 8 << 20);
+        eventually("its buffers shrink", || {
+            let info = client.call("CLIENT INFO");
+            let memory = info.text().split(' ').find_map(|field| field.strip_prefix("tot-mem="));
+            memory.unwrap().parse::<usize>().unwrap() < 1 << 20
+        });
+    });
+}
+
+#[test]
 fn a_unix_socket_reaches_the_same_data() {
     let dir = TempDir::new().unwrap();
     let path = dir.path().join("ringer.sock");

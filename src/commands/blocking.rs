@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::call::publish_notes;
 use super::stats::CoreStats;
 use super::{Caller, Command, Context, Nesting, call};
 use crate::client::{Client, ReplyMode, Status};
@@ -93,9 +94,13 @@ pub fn serve_ready_keys(cx: &mut Context<'_>) {
         loop {
             cx.db.selected = db;
             let held = cx.db.look_up(&key).value_type();
+            // The look may have found the key expired.
+            publish_notes(cx);
             let next = cx.hub().waiters.next_in_line((db, &key), held, after);
             let Some((place, mut waiter)) = next else { break };
-            let (client, is_done) = (waiter.client.id(), retry(cx, &mut waiter));
+            // The hub hears of a hang-up only after the step that was running at the time.
+            let has_gone = waiter.client.card.status().contains(Status::CLOSING);
+            let (client, is_done) = (waiter.client.id(), has_gone || retry(cx, &mut waiter));
             let hub = cx.hub();
             hub.waiters.put_back(place, waiter);
             if is_done {

@@ -1,8 +1,8 @@
 //! A counting filter of the keys that clients are blocked on.
 //!
 //! Serving a waiter may touch any shard, so a turn that writes such a key must hold them all.
-//! Marks change only in steps that hold everything, and are read while taking a ticket, which the
-//! engine allows only between such steps.
+//! Marks are added only in steps that hold everything, and are read while taking a ticket, which
+//! the engine allows only between such steps. Seeing a removal late does no harm.
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 

@@ -1,8 +1,9 @@
 //! Blocked clients are served in the order in which they came, and no element goes astray.
 
 use std::thread;
+use std::time::Duration;
 
-use crate::support::{Client, Reply, Server, eventually, on_each_shard_count};
+use crate::support::{Client, Reply, Server, Stream, eventually, on_each_shard_count};
 
 fn wait_until_blocked(server: &Server, clients: usize) {
     let mut observer = server.connect();
@@ -61,6 +62,42 @@ fn a_waiter_that_hung_up_takes_nothing() {
         let replies = server.connect().pipeline(["RPUSH oak a", "RPUSH fir b", "LLEN oak"]);
         assert_eq!(replies, [":1", ":1", ":1"]);
         assert_eq!(waiters[0].read(), r#"["fir" "b"]"#);
+    });
+}
+
+#[test]
+fn a_waiter_that_hung_up_during_a_script_takes_nothing() {
+    on_each_shard_count(&["--busy-reply-threshold", "1"], |server| {
+        let mut waiter = block_in_turn(server, ["BLPOP queue 0"]).remove(0);
+        let (mut runner, mut other) = (server.connect(), server.connect());
+        let script = "redis.call('RPUSH', 'queue', 'job') for i = 1, 3e7 do end";
+        runner.queue(&format!(r#"EVAL "{script}" 0"#)).flush();
+        // On a crowded machine the script may end unseen, and the waiter then rightly has the job.
+        eventually("the script runs", || other.call("PING").is_error() || has_reply(&mut runner));
+        waiter.finish_sending();
+        let was_served = waiter.try_read().is_ok();
+        let hung_up_in_time = other.call("PING").is_error();
+        runner.read();
+        let left = runner.call("LLEN queue").integer();
+        assert!(!hung_up_in_time || (was_served, left) == (false, 1));
+    });
+}
+
+fn has_reply(client: &mut Client) -> bool {
+    client.poll(Duration::from_millis(1)).unwrap() == Stream::Readable
+}
+
+#[test]
+fn an_expiry_that_a_waiter_comes_across_is_announced_at_once() {
+    let settings = ["--notify-keyspace-events", "Ex", "--enable-debug-command", "yes"];
+    on_each_shard_count(&settings, |server| {
+        let _waiter = block_in_turn(server, ["BLPOP queue 0"]);
+        let (mut client, mut subscriber) = (server.connect(), server.connect());
+        subscriber.call("SUBSCRIBE __keyevent@0__:expired");
+        client.run_all(["DEBUG SET-ACTIVE-EXPIRE 0", "SELECT 1", "SET queue stale PX 1"]);
+        thread::sleep(Duration::from_millis(5));
+        client.run_all(["SWAPDB 0 1"]);
+        assert_eq!(subscriber.read(), r#"["message" "__keyevent@0__:expired" "queue"]"#);
     });
 }
 

@@ -32,6 +32,7 @@ pub fn serve(
     let mark = cx.reply.mark();
     cx.client_mut().last_command = command.map(|command| command.number);
     match check(cx, command, args, busy) {
+        Err(_) if command.is_none() && is_http(args) => hang_up_on_http(cx),
         Err(error) => refuse(cx, command, error),
         Ok(command) if is_paused(cx, command, args) => return postpone(cx),
         Ok(command) => run_or_queue(cx, command, args),
@@ -108,6 +109,19 @@ fn check(
         }
         _ => Ok(command),
     }
+}
+
+fn is_http(args: &Args<'_>) -> bool {
+    let name = args.get(0).unwrap_or_default();
+    name.eq_ignore_ascii_case(b"post") || name.eq_ignore_ascii_case(b"host:")
+}
+
+/// A web page can have a browser send a request here, whose body would then run as commands.
+#[cold]
+fn hang_up_on_http(cx: &mut Context<'_>) {
+    let client = cx.client_mut();
+    client.status |= Status::CLOSING;
+    tracing::debug!("closing client {}, which sent an HTTP request", client.id());
 }
 
 #[cold]

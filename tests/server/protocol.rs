@@ -36,6 +36,18 @@ fn a_protocol_error_closes_only_that_connection() {
 }
 
 #[test]
+fn the_body_of_an_http_request_never_runs() {
+    on_each_shard_count(&[], |server| {
+        for start in ["POST / HTTP/1.1", "PUT / HTTP/1.1\r\nHost: localhost"] {
+            let mut client = server.connect();
+            client.queue_raw(format!("{start}\r\n\r\nSET key 1\r\n").as_bytes()).finish_sending();
+            while client.try_read().is_ok() {}
+            assert_eq!(server.connect().call("EXISTS key"), ":0");
+        }
+    });
+}
+
+#[test]
 fn a_claimed_length_allocates_nothing() {
     on_each_shard_count(&[], |server| {
         let before = server.resident_bytes();

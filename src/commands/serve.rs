@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::{Caller, Command, Context, Flag, Reach, blocking, call, tracking};
 use crate::client::{ReplyMode, Status};
 use crate::hub::Pause;
-
 use crate::resp::{Args, Error, Span};
 
 pub const OUT_OF_ROOM: Error =

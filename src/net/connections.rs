@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::connection::Connection;
 use super::uring::Ring;
-
 use crate::config::Settings;
 use crate::engine::Session;
 use crate::keyspace::{Millis, trim_soon};

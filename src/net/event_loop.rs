@@ -3,7 +3,6 @@
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::sync::Arc;
-
 use std::time::Duration;
 
 use tracing::{debug, warn};
@@ -127,7 +126,8 @@ impl<'a> EventLoop<'a> {
         if alarm <= self.now || !self.engine.try_to_sleep(self.core) {
             return Some(Duration::ZERO);
         }
-        (alarm != NEVER).then(|| Duration::from_millis((alarm - self.now) as u64))
+        // `now` is from before this round's turn, which may have been long.
+        (alarm != NEVER).then(|| Duration::from_millis((alarm - wall_clock()).max(0) as u64))
     }
 
     fn exchange(&mut self, timeout: Option<Duration>) {
@@ -173,7 +173,6 @@ impl<'a> EventLoop<'a> {
         let server = &*self.engine.server;
         if let Some(session) = admit(&socket, (server, self.stats), &self.settings, self.now) {
             self.next_core = self.placement.after(self.next_core);
-
             self.hand_over(self.next_core, socket, session);
         }
     }
@@ -254,7 +253,6 @@ impl<'a> EventLoop<'a> {
 
     fn deliver(&mut self, delivery: Delivery) {
         let card = &delivery.card;
-
         // The client may have gone, and its descriptor become another's.
         if let Some(connection) =
             self.connections.change(card.descriptor).filter(|it| it.card.id == card.id)

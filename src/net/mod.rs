@@ -1,6 +1,6 @@
 //! Sockets, and the loop that each core runs over them.
 //!
-//! Only `uring` and `listeners` make system calls. A `Connection` is handed bytes and the time.
+//! Only `uring` reads and writes for a client. A `Connection` is handed bytes and the time.
 
 mod admission;
 mod connection;

@@ -280,6 +280,10 @@ impl Connection {
         self.session.is_some() && self.outgoing.is_some()
     }
 
+    pub fn is_sending(&self) -> bool {
+        self.outgoing.is_none()
+    }
+
     /// Whether its session is all that there is to the connection.
     pub fn is_portable(&self) -> bool {
         self.is_whole() && self.unsent() == 0 && !self.peer_finished && !self.is_over()

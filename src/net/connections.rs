@@ -7,7 +7,7 @@ use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::connection::Connection;
-use super::uring::Ring;
+use super::uring::{Ring, SendId};
 use crate::config::Settings;
 use crate::engine::Session;
 use crate::keyspace::{Millis, trim_soon};
@@ -23,6 +23,7 @@ struct Slot {
     socket: OwnedFd,
     connection: Connection,
     receiving: Receiving,
+    latest_send: SendId,
     is_closing: bool,
     /// The core that it is to move to.
     destination: Option<usize>,
@@ -58,6 +59,7 @@ impl Connections {
             socket,
             connection: Connection::new(session),
             receiving: Receiving::No,
+            latest_send: SendId::default(),
             is_closing: false,
             destination: None,
             is_changed: false,
@@ -170,15 +172,17 @@ impl Slot {
     fn attend(&mut self, ring: &mut Ring, settings: &Settings) -> bool {
         let descriptor = self.socket.as_raw_fd();
         if let Some(outgoing) = self.connection.start_sending() {
-            ring.send(descriptor, outgoing);
+            self.latest_send = ring.send(descriptor, outgoing);
         }
         let is_at_rest = self.receiving == Receiving::No && self.connection.is_whole();
         if self.is_closing || self.connection.is_over() {
             if !std::mem::replace(&mut self.is_closing, true) {
                 self.connection.abandon();
-                // With nothing to stop, the descriptor is closed now and may be another's soon.
-                if !is_at_rest {
-                    ring.stop_all(descriptor);
+                if self.receiving == Receiving::Yes {
+                    ring.stop_receiving(descriptor);
+                }
+                if self.connection.is_sending() {
+                    ring.stop_sending(self.latest_send);
                 }
             }
             return is_at_rest;

@@ -87,6 +87,21 @@ fn a_client_that_stays_busy_gives_back_the_room_for_one_big_request() {
 }
 
 #[test]
+fn a_killed_client_is_closed_although_its_socket_is_full() {
+    on_each_shard_count(&[], |server| {
+        let (mut operator, mut stalled) = (server.connect(), server.connect());
+        let descriptors = || fs::read_dir(format!("/proc/{}/fd", server.pid())).unwrap().count();
+        let id = stalled.call("CLIENT ID").integer();
+        operator.call_words(&["SET", "big", &"x".repeat(32 << 20)]);
+        assert_eq!(stalled.queue("GET big").poll(PATIENCE).unwrap(), Stream::Readable);
+        eventually("no other client is left", || operator.info("connected_clients") == "2");
+        let before = descriptors();
+        assert_eq!(operator.call(&format!("CLIENT KILL ID {id}")), ":1");
+        eventually("its socket is closed", || descriptors() < before);
+    });
+}
+
+#[test]
 fn a_unix_socket_reaches_the_same_data() {
     let dir = TempDir::new().unwrap();
     let path = dir.path().join("ringer.sock");

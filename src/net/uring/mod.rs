@@ -16,7 +16,7 @@ use std::mem::ManuallyDrop;
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::time::Duration;
 
-use io_uring::types::{CancelBuilder, Fd, SubmitArgs, Timespec};
+use io_uring::types::{Fd, SubmitArgs, Timespec};
 use io_uring::{EnterFlags, IoUring, cqueue, opcode, squeue};
 use slab::Slab;
 
@@ -50,6 +50,14 @@ mod kind {
     pub const BELL: u64 = 3;
     pub const CANCEL: u64 = 4;
 }
+
+fn user_data(kind: u64, name: u32) -> u64 {
+    kind << 32 | u64::from(name)
+}
+
+/// Names a send until it has reported its end.
+#[derive(Clone, Copy, Default)]
+pub struct SendId(u32);
 
 struct Sending {
     socket: RawFd,
@@ -105,7 +113,7 @@ impl Ring {
     }
 
     /// Sends as much as the socket takes at once, waiting first until it takes any.
-    pub fn send(&mut self, socket: RawFd, outgoing: Box<Outgoing>) {
+    pub fn send(&mut self, socket: RawFd, outgoing: Box<Outgoing>) -> SendId {
         let (entry, _message) = if let Some(bytes) = outgoing.contiguous() {
             let len = bytes.len().min(i32::MAX as usize) as u32;
             let send = opcode::Send::new(Fd(socket), bytes.as_ptr(), len).flags(libc::MSG_NOSIGNAL);
@@ -124,15 +132,17 @@ impl Ring {
         };
         let number = self.sending.insert(Sending { socket, outgoing, _message });
         self.push(entry, kind::SEND, number as u32);
+        SendId(number as u32)
     }
 
+    /// The receive still reports its end.
     pub fn stop_receiving(&mut self, socket: RawFd) {
-        self.cancel(CancelBuilder::user_data(kind::RECEIVE << 32 | socket as u64));
+        self.cancel(kind::RECEIVE, socket as u32);
     }
 
-    /// Ends every operation on a descriptor. Each still reports its end.
-    pub fn stop_all(&mut self, descriptor: RawFd) {
-        self.cancel(CancelBuilder::fd(Fd(descriptor)).all());
+    /// For a send that has not reported its end, which it still does.
+    pub fn stop_sending(&mut self, SendId(number): SendId) {
+        self.cancel(kind::SEND, number);
     }
 
     /// Submits what was asked for, waits up to `timeout` for something to happen, and reports it.
@@ -181,12 +191,13 @@ impl Ring {
         }
     }
 
-    fn cancel(&mut self, which: CancelBuilder) {
-        self.push(opcode::AsyncCancel2::new(which).build(), kind::CANCEL, 0);
+    /// To cancel by descriptor, the kernel would look through every client's operations.
+    fn cancel(&mut self, kind: u64, name: u32) {
+        self.push(opcode::AsyncCancel::new(user_data(kind, name)).build(), kind::CANCEL, 0);
     }
 
     fn push(&mut self, entry: squeue::Entry, kind: u64, name: u32) {
-        let entry = entry.user_data(kind << 32 | u64::from(name));
+        let entry = entry.user_data(user_data(kind, name));
         // SAFETY: only a send points to memory: to heap blocks that `sending` owns, and leaves
         // untouched until the send's completion.
         while unsafe { self.ring.submission().push(&entry) }.is_err() {

@@ -38,7 +38,7 @@ fn every_cancelled_operation_reports_its_end() {
     const RECEIVES: usize = 3000;
     let (mut ring, (near, _far)) = (Ring::new().unwrap(), UnixStream::pair().unwrap());
     (0..RECEIVES).for_each(|_| ring.receive(near.as_raw_fd()));
-    ring.stop_all(near.as_raw_fd());
+    (0..RECEIVES).for_each(|_| ring.stop_receiving(near.as_raw_fd()));
     let mut ended = 0;
     while ended < RECEIVES {
         ring.exchange(PATIENT, |event| {

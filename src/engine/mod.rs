@@ -34,7 +34,7 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicUsize, Ordering::Relaxed};
 
 use crossbeam_utils::CachePadded;
 use rustix::event::{EventfdFlags, eventfd};
@@ -60,14 +60,20 @@ use crate::types::index::NEVER;
 /// How many turns of requests a core may have unfinished, besides one of chores.
 pub const MAX_TURNS_PER_CORE: usize = 4;
 
+/// Publishing costs a core much less than delivering does, so no turn of requests starts while this
+/// many bytes of messages wait for their subscribers' cores.
+const MAX_UNDELIVERED: usize = 16 << 20;
+
 pub enum Mail {
     /// One of this core's turns has run. Its replies may still need to be gathered.
     Finished(Box<Turn>),
     /// Sessions that come back ahead of their turn, which a long script is holding up.
     Sessions(Sessions),
     Deliveries(Vec<Delivery>),
-    /// Messages of which some are for this core's clients.
+    /// Messages of which some are for this core's clients. Give it to `Engine::retire` when read.
     Bulletin(Arc<Bulletin>),
+    /// `Engine::is_congested` may no longer hold.
+    Relief,
     /// Stations have work that nobody is doing: call `Engine::help`.
     Help,
     /// A connection for this core to take on.
@@ -95,6 +101,8 @@ pub struct Engine {
     cores: Box<[CachePadded<CoreAddress>]>,
     /// Held while mail for clients is addressed and posted, and while a connection changes core.
     addressing: parking_lot::Mutex<()>,
+    /// The volume of the bulletins that some core has yet to read.
+    undelivered: CachePadded<AtomicUsize>,
     /// When each station will next have chores. Whichever core learns of such a time sets its
     /// alarm for it, so a core with no clients never wakes.
     due: Box<[CachePadded<AtomicI64>]>,
@@ -120,6 +128,7 @@ impl Engine {
             due: (0..=count).map(|_| AtomicI64::new(NEVER).into()).collect(),
             first_settings: settings,
             addressing: ().into(),
+            undelivered: CachePadded::default(),
             marks,
             server,
         })
@@ -186,10 +195,27 @@ impl Engine {
         let sacks = sacks.into_iter().enumerate().filter(|(_, sack)| !sack.is_empty());
         sacks.for_each(|(core, sack)| self.post(core, Mail::Deliveries(sack)));
         if let Some(bulletin) = bulletin {
+            self.undelivered.fetch_add(bulletin.volume, Relaxed);
             let mut readers = StationSet::default();
             bulletin.excerpts().for_each(|(card, _)| readers.insert(card.core.load(Relaxed)));
             readers.for_each(|core| self.post(core, Mail::Bulletin(Arc::clone(&bulletin))));
+            self.retire(bulletin);
         }
+    }
+
+    /// Takes back one reference to a bulletin. With the last, it has been delivered.
+    pub fn retire(&self, bulletin: Arc<Bulletin>) {
+        let Some(Bulletin { volume, .. }) = Arc::into_inner(bulletin) else { return };
+        let before = self.undelivered.fetch_sub(volume, Relaxed);
+        if (before - volume..before).contains(&MAX_UNDELIVERED) {
+            self.broadcast(|| Mail::Relief);
+        }
+    }
+
+    /// Whether requests must wait for messages to be delivered. Mail tells when that has passed.
+    #[inline]
+    pub fn is_congested(&self) -> bool {
+        self.undelivered.load(Relaxed) > MAX_UNDELIVERED
     }
 
     /// Posts a connection to another core. It is handed back if anything from the hub is waiting in

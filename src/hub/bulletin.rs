@@ -46,6 +46,8 @@ pub struct Bulletin {
     /// By protocol.
     encoded: [Replies; 2],
     runs: Vec<Run>,
+    /// About how many bytes its readers get between them.
+    pub volume: usize,
 }
 
 /// The part of a bulletin that is for some client.
@@ -54,18 +56,20 @@ pub struct Excerpt<'a>(&'a Bulletin, &'a Run);
 
 impl Default for Bulletin {
     fn default() -> Self {
-        Self { encoded: PROTOCOLS.map(Replies::new), runs: Vec::new() }
+        Self { encoded: PROTOCOLS.map(Replies::new), runs: Vec::new(), volume: 0 }
     }
 }
 
 impl Bulletin {
     #[inline]
     pub(super) fn add(&mut self, audience: &Audience, write: impl Fn(&mut Replies)) {
+        let len_before = self.encoded[0].len();
         let marks = self.encoded.each_mut().map(|replies| {
             let start = replies.mark();
             write(replies);
             start..replies.mark()
         });
+        self.volume += (self.encoded[0].len() - len_before) * audience.len();
         match self.runs.last_mut().filter(|run| Arc::ptr_eq(&run.audience.0, &audience.0)) {
             Some(run) => run.marks.iter_mut().zip(marks).for_each(|(run, new)| run.end = new.end),
             None => self.runs.push(Run { audience: audience.clone(), marks }),

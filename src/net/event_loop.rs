@@ -191,7 +191,8 @@ impl<'a> EventLoop<'a> {
                 Mail::Finished(turn) => self.end_turn(turn),
                 Mail::Sessions(sessions) => sessions.into_iter().for_each(|it| self.take_back(it)),
                 Mail::Deliveries(sack) => sack.into_iter().for_each(|it| self.deliver(it)),
-                Mail::Bulletin(bulletin) => self.hand_out(&bulletin),
+                Mail::Bulletin(bulletin) => self.hand_out(bulletin),
+                Mail::Relief => {}
                 Mail::Help => self.is_asked_to_help = true,
                 Mail::Adopt(socket, session) => self.connections.add(socket, session),
                 Mail::Shed { to, share } => self.connections.shed(to, share),
@@ -206,7 +207,7 @@ impl<'a> EventLoop<'a> {
     }
 
     fn can_start_turn(&self) -> bool {
-        !self.spare_turns.is_empty() && !self.is_stopping
+        !self.spare_turns.is_empty() && !self.is_stopping && !self.engine.is_congested()
     }
 
     fn start_turn(&mut self) {
@@ -261,7 +262,7 @@ impl<'a> EventLoop<'a> {
         }
     }
 
-    fn hand_out(&mut self, bulletin: &Bulletin) {
+    fn hand_out(&mut self, bulletin: Arc<Bulletin>) {
         for (card, excerpt) in bulletin.excerpts() {
             // The client may be another core's, or have gone and left its descriptor to another.
             if let Some(connection) = self.connections.change(card.descriptor)
@@ -270,6 +271,7 @@ impl<'a> EventLoop<'a> {
                 connection.hear(excerpt);
             }
         }
+        self.engine.retire(bulletin);
     }
 
     fn mind_alarms(&mut self) {

@@ -56,6 +56,21 @@ fn a_subscriber_that_stops_reading_is_dropped_and_the_others_lose_nothing() {
     });
 }
 
+/// Each round is more than the engine lets wait for delivery, so the publisher is held and let go.
+#[test]
+fn a_publisher_that_outruns_the_delivery_goes_on_afterwards() {
+    let message = "m".repeat(1 << 20);
+    on_each_shard_count(&[], |server| {
+        let mut subscribers: Vec<_> =
+            (0..20).map(|_| client_after(server, &["SUBSCRIBE news"])).collect();
+        let mut publisher = server.connect();
+        publisher.run_all(vec![format!("PUBLISH news {message}"); 5]);
+        for subscriber in &mut subscribers {
+            (0..5).for_each(|_| assert!(subscriber.read().items()[2].text() == message));
+        }
+    });
+}
+
 #[test]
 fn a_client_that_hangs_up_leaves_nothing_behind() {
     const COUNTS: [&str; 6] = [

@@ -1,5 +1,5 @@
 //! `docs/configuration.md` is generated from the settings table.
-//! `UPDATE_DOCS=1 cargo test --test configuration` writes it again.
+//! `UPDATE_DOCS=1 cargo test --test project` writes it again.
 
 use std::{env, fs};
 
@@ -9,7 +9,7 @@ const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/configuration.md")
 
 const INTRODUCTION: &str = r#"# Configuration
 
-<!-- Generated from src/config by `UPDATE_DOCS=1 cargo test --test configuration`. -->
+<!-- Generated from src/config by `UPDATE_DOCS=1 cargo test --test project`. -->
 
 Settings have Redis's names, and the same three sources:
 
@@ -108,5 +108,5 @@ fn the_configuration_page_is_current() {
         fs::write(PAGE, page()).unwrap();
     }
     let current = fs::read_to_string(PAGE).unwrap() == page();
-    assert!(current, "run `UPDATE_DOCS=1 cargo test --test configuration`");
+    assert!(current, "run `UPDATE_DOCS=1 cargo test --test project`");
 }

@@ -3,7 +3,7 @@
 use ringer::commands::unsupported::UNSUPPORTED;
 use ringer::resp::OwnedRequest;
 
-const PAGE: &str = include_str!("../docs/compatibility.md");
+const PAGE: &str = include_str!("../../docs/compatibility.md");
 
 fn listed_as_missing() -> Vec<&'static str> {
     let section = PAGE.split("\n## ").find(|it| it.starts_with("Missing commands")).unwrap();

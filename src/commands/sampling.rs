@@ -1,7 +1,7 @@
 //! Fair random picks from a collection, as SRANDMEMBER, HRANDFIELD and ZRANDMEMBER make them.
 
 use fastrand::Rng;
-use hashbrown::HashSet;
+use foldhash::{HashSet, HashSetExt};
 
 use crate::resp::{Args, Error, Replies, Result};
 

@@ -3,9 +3,7 @@
 //! A checksum is 20 bytes, zero at first. Parts whose order matters are *chained* into it: XOR the
 //! part's SHA-1, then hash the result. Parts in no order are only XORed.
 
-use std::fmt::Write;
-
-use sha1_smol::Sha1;
+use sha1::{Digest, Sha1};
 
 use crate::commands::prelude::*;
 use crate::keyspace::{Db, Value};
@@ -18,7 +16,7 @@ struct Checksum([u8; 20]);
 
 impl Checksum {
     fn of(bytes: &[u8]) -> Self {
-        Self(Sha1::from(bytes).digest().bytes())
+        Self(Sha1::digest(bytes).into())
     }
 
     fn xor(self, other: Self) -> Self {
@@ -85,10 +83,7 @@ impl Checksum {
     }
 
     fn hex(self) -> String {
-        self.0.iter().fold(String::new(), |mut text, byte| {
-            write!(text, "{byte:02x}").expect("a string has room");
-            text
-        })
+        hex::encode(self.0)
     }
 }
 

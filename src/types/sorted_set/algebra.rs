@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 
 use arrayvec::{ArrayString, ArrayVec};
 use either::Either;
-use hashbrown::{HashMap, HashSet};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::{BATCH, Entry, SortedSet};
 use crate::types::set::{Member, Set};

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::sync::Arc;
 
-use super::{ALL_NODES, ALL_SUCCEED, OPERATOR, write_map};
+use super::{OPERATOR, write_map};
 use crate::commands::prelude::*;
 use crate::config::{Change, Setting, Settings};
 use crate::net::OpenFiles;
@@ -20,7 +20,7 @@ const SUBCOMMANDS: &[Command] = &[
     ),
     Command::new("set", AtLeast(4), OPERATOR, set)
         .reach(Reach::Everything)
-        .tips(&[ALL_NODES, ALL_SUCCEED])
+        .tips(&[tip::ALL_NODES, tip::ALL_SUCCEED])
         .doc(
             "2.0.0",
             "parameter value [parameter value ...]",
@@ -28,13 +28,11 @@ const SUBCOMMANDS: &[Command] = &[
         ),
     Command::new("resetstat", Exactly(2), OPERATOR, resetstat)
         .reach(Reach::Everything)
-        .tips(&[ALL_NODES, ALL_SUCCEED])
+        .tips(&[tip::ALL_NODES, tip::ALL_SUCCEED])
         .doc("2.0.0", "", "Zeroes the counters that INFO reports."),
-    Command::new("rewrite", Exactly(2), OPERATOR, rewrite).tips(&[ALL_NODES, ALL_SUCCEED]).doc(
-        "2.8.0",
-        "",
-        "Fails: ringer does not write its configuration file.",
-    ),
+    Command::new("rewrite", Exactly(2), OPERATOR, rewrite)
+        .tips(&[tip::ALL_NODES, tip::ALL_SUCCEED])
+        .doc("2.8.0", "", "Fails: ringer does not write its configuration file."),
     Command::help("5.0.0"),
 ];
 

@@ -1,6 +1,6 @@
 //! HOTKEYS.
 
-use super::{SPECIAL, VARIES, write_map};
+use super::write_map;
 use crate::commands::prelude::*;
 use crate::commands::stats::Usage;
 use crate::commands::timing::{Session, Tally};
@@ -13,8 +13,6 @@ pub const COMMANDS: &[Command] = &[Command::container("hotkeys", SUBCOMMANDS).do
     "Finds the keys that take the most time and traffic.",
 )];
 
-const ROUTED_SPECIALLY: &str = "request_policy:special";
-
 const SUBCOMMANDS: &[Command] = &[
     row("start", AtLeast(2), start).doc(
         "8.6.0",
@@ -22,11 +20,9 @@ const SUBCOMMANDS: &[Command] = &[
         "Starts a session.",
     ),
     row("stop", Exactly(2), stop).doc("8.6.0", "", "Ends the session, and keeps its results."),
-    row("get", Exactly(2), get).tips(&[VARIES, ROUTED_SPECIALLY, SPECIAL]).doc(
-        "8.6.0",
-        "",
-        "Gives the results of the latest session.",
-    ),
+    row("get", Exactly(2), get)
+        .tips(&[tip::VARIES, tip::ROUTED_SPECIALLY, tip::MERGED_SPECIALLY])
+        .doc("8.6.0", "", "Gives the results of the latest session."),
     row("reset", Exactly(2), reset).doc("8.6.0", "", "Drops the results."),
     Command::help("8.6.1"),
 ];
@@ -34,7 +30,7 @@ const SUBCOMMANDS: &[Command] = &[
 const fn row(name: &'static str, arity: Arity, handler: Handler) -> Command {
     Command::new(name, arity, &[Admin, NoScript], handler)
         .reach(Reach::Everything)
-        .tips(&[ROUTED_SPECIALLY])
+        .tips(&[tip::ROUTED_SPECIALLY])
 }
 
 /// Lends out the latest session, with the usage of the process so far.

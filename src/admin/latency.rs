@@ -1,7 +1,7 @@
 //! LATENCY: the spikes that the monitor has seen, and each command's histogram.
 
 use super::command::by_full_name;
-use super::{ALL_NODES, OPERATOR, SPECIAL, SUMMED, VARIES, write_map};
+use super::{OPERATOR, write_map};
 use crate::commands::prelude::*;
 use crate::commands::timing::Series;
 use crate::commands::{Arity, Handler};
@@ -18,7 +18,7 @@ const SUBCOMMANDS: &[Command] = &[
     row("history", Exactly(3), history).doc("2.8.13", "event", "Gives an event's recent spikes."),
     row("graph", Exactly(3), graph).doc("2.8.13", "event", "Draws an event's recent spikes."),
     row("doctor", Exactly(2), doctor).doc("2.8.13", "", "Sums the spikes up in words."),
-    row("reset", AtLeast(2), reset).tips(&[ALL_NODES, SUMMED]).doc(
+    row("reset", AtLeast(2), reset).tips(&[tip::ALL_NODES, tip::SUMMED]).doc(
         "2.8.13",
         "[event [event ...]]",
         "Forgets the spikes of these events, or of all.",
@@ -33,9 +33,11 @@ const SUBCOMMANDS: &[Command] = &[
 
 /// Holding everything puts these after the earlier commands of their pipeline, on any shard.
 const fn row(name: &'static str, arity: Arity, handler: Handler) -> Command {
-    Command::new(name, arity, OPERATOR, handler)
-        .reach(Reach::Everything)
-        .tips(&[VARIES, ALL_NODES, SPECIAL])
+    Command::new(name, arity, OPERATOR, handler).reach(Reach::Everything).tips(&[
+        tip::VARIES,
+        tip::ALL_NODES,
+        tip::MERGED_SPECIALLY,
+    ])
 }
 
 /// `LATENCY LATEST`

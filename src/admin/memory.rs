@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{ALL_SHARDS, ALL_SUCCEED, SPECIAL, VARIES, write_map};
+use super::write_map;
 use crate::commands::prelude::*;
 use crate::commands::stats::Resident;
 use crate::keyspace::Totals;
@@ -10,7 +10,7 @@ use crate::keyspace::Totals;
 pub const COMMANDS: &[Command] =
     &[Command::container("memory", SUBCOMMANDS).doc("4.0.0", "", "Shows where the memory goes.")];
 
-const REPORT: &[&str] = &[VARIES, ALL_SHARDS, SPECIAL];
+const REPORT: &[&str] = &[tip::VARIES, tip::ALL_SHARDS, tip::MERGED_SPECIALLY];
 
 const SUBCOMMANDS: &[Command] = &[
     Command::new("usage", AtLeast(3), &[ReadOnly], usage).keys(&[KeySpec::at(2, &[RO])]).doc(
@@ -33,7 +33,7 @@ const SUBCOMMANDS: &[Command] = &[
         "",
         "Gives the allocator's own statistics.",
     ),
-    Command::new("purge", Exactly(2), &[], purge).tips(&[ALL_SHARDS, ALL_SUCCEED]).doc(
+    Command::new("purge", Exactly(2), &[], purge).tips(&[tip::ALL_SHARDS, tip::ALL_SUCCEED]).doc(
         "4.0.0",
         "",
         "Has the allocator give free pages back to the system.",

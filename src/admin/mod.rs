@@ -36,13 +36,6 @@ pub const FAMILIES: &[Family] = &[
 /// The flags of most commands for operators.
 const OPERATOR: &[crate::commands::Flag] = &[Admin, NoScript, Loading, Stale];
 
-const VARIES: &str = "nondeterministic_output";
-const ALL_NODES: &str = "request_policy:all_nodes";
-const ALL_SHARDS: &str = "request_policy:all_shards";
-const ALL_SUCCEED: &str = "response_policy:all_succeeded";
-const SUMMED: &str = "response_policy:agg_sum";
-const SPECIAL: &str = "response_policy:special";
-
 /// Writes a map whose length follows from the entries that are written.
 fn write_map(reply: &mut Replies, write: impl FnOnce(&mut Entries<'_>)) {
     let open = reply.open();

@@ -2,13 +2,12 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::VARIES;
 use crate::client::Status;
 use crate::commands::Nesting;
 use crate::commands::prelude::*;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("time", Exactly(1), &[Loading, Stale, Fast], time).tips(&[VARIES]).doc(
+    Command::new("time", Exactly(1), &[Loading, Stale, Fast], time).tips(&[tip::VARIES]).doc(
         "2.6.0",
         "",
         "Tells the Unix time, as seconds and microseconds.",
@@ -27,12 +26,13 @@ pub const COMMANDS: &[Command] = &[
     Command::container("module", MODULE).doc("4.0.0", "", "Tells about modules."),
 ];
 
-const MODULE: &[Command] = &[
-    Command::new("list", Exactly(2), &[Admin, NoScript], list_modules)
-        .tips(&["nondeterministic_output_order"])
-        .doc("4.0.0", "", "Lists the loaded modules. There are none."),
-    Command::help("5.0.0"),
-];
+const MODULE: &[Command] =
+    &[
+        Command::new("list", Exactly(2), &[Admin, NoScript], list_modules)
+            .tips(&[tip::UNORDERED])
+            .doc("4.0.0", "", "Lists the loaded modules. There are none."),
+        Command::help("5.0.0"),
+    ];
 
 /// `TIME`
 fn time(cx: &mut Context<'_>, _: &mut Args<'_>) -> Result<()> {

@@ -1,6 +1,5 @@
 //! SLOWLOG.
 
-use super::{ALL_NODES, ALL_SUCCEED, SUMMED, VARIES};
 use crate::commands::Handler;
 use crate::commands::prelude::*;
 
@@ -11,17 +10,17 @@ pub const COMMANDS: &[Command] = &[Command::container("slowlog", SUBCOMMANDS).do
 )];
 
 const SUBCOMMANDS: &[Command] = &[
-    row("get", AtLeast(2), get).tips(&[ALL_NODES, VARIES]).doc(
+    row("get", AtLeast(2), get).tips(&[tip::ALL_NODES, tip::VARIES]).doc(
         "2.2.12",
         "[count]",
         "Gives the newest entries: 10 unless told, and all for -1.",
     ),
-    row("len", Exactly(2), len).tips(&[ALL_NODES, SUMMED, VARIES]).doc(
+    row("len", Exactly(2), len).tips(&[tip::ALL_NODES, tip::SUMMED, tip::VARIES]).doc(
         "2.2.12",
         "",
         "Counts the entries.",
     ),
-    row("reset", Exactly(2), reset).tips(&[ALL_NODES, ALL_SUCCEED]).doc(
+    row("reset", Exactly(2), reset).tips(&[tip::ALL_NODES, tip::ALL_SUCCEED]).doc(
         "2.2.12",
         "",
         "Empties the log.",

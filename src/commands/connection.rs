@@ -14,7 +14,7 @@ const PARTING: &[Flag] =
 const COMMANDS: &[Command] =
     &[
         Command::new("ping", AtLeast(1), &[Fast, WhileSubscribed], ping)
-            .tips(&["request_policy:all_shards", "response_policy:all_succeeded"])
+            .tips(&[tip::ALL_SHARDS, tip::ALL_SUCCEED])
             .doc("1.0.0", "[message]", "Answers PONG, or with the message."),
         Command::new("echo", Exactly(2), &[Loading, Stale, Fast], echo).doc(
             "1.0.0",

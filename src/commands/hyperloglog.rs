@@ -11,7 +11,7 @@ pub const FAMILY: Family = Family(Group::HyperLogLog, &[COMMANDS]);
 
 const COMMANDS: &[Command] = &[
     Command::new("pfadd", AtLeast(2), &[Write, DenyOom, Fast], pfadd)
-        .keys(&[KeySpec::at(1, &[RW, Insert])])
+        .keys(first_key::ADDED_TO)
         .doc("2.8.9", "key [element ...]", "Shows elements to a HyperLogLog."),
     Command::new("pfcount", AtLeast(2), &[ReadOnly, MayReplicate], pfcount)
         .keys(&[KeySpec::rest(1, &[RW, Access])])

@@ -5,6 +5,7 @@ pub mod blocking;
 mod call;
 mod context;
 pub mod expiry;
+pub mod first_key;
 mod key_spec;
 pub mod multi_pop;
 mod positions;
@@ -18,6 +19,7 @@ mod server;
 pub mod stats;
 mod table;
 pub mod timing;
+pub mod tip;
 pub mod unsupported;
 
 mod bitmap;
@@ -55,7 +57,9 @@ pub mod prelude {
     pub use super::Arity::{AtLeast, Exactly};
     pub use super::Flag::*;
     pub use super::KeyFlag::*;
-    pub use super::{Category, Command, Context, Family, Fold, Group, KeySpec, Reach};
+    pub use super::{
+        Category, Command, Context, Family, Fold, Group, KeySpec, Reach, first_key, tip,
+    };
     pub use crate::keyspace::Event;
     pub use crate::resp::{Args, Error, Replies, Result};
 }

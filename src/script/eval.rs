@@ -10,8 +10,8 @@ use crate::keyspace::dispose;
 
 const NO_SCRIPT: Error = Error::fixed("NOSCRIPT No matching script. Please use EVAL.");
 
-pub const ON_ALL_SHARDS: &[&str] = &["request_policy:all_shards", "response_policy:all_succeeded"];
-const ON_ALL_NODES: &[&str] = &["request_policy:all_nodes", "response_policy:all_succeeded"];
+pub const ON_ALL_SHARDS: &[&str] = &[tip::ALL_SHARDS, tip::ALL_SUCCEED];
+const ON_ALL_NODES: &[&str] = &[tip::ALL_NODES, tip::ALL_SUCCEED];
 
 const BY_SOURCE: &str = "script numkeys [key [key ...]] [arg [arg ...]]";
 const BY_DIGEST: &str = "sha1 numkeys [key [key ...]] [arg [arg ...]]";
@@ -34,7 +34,7 @@ pub const fn runner(name: &'static str, is_read_only: bool, handler: Handler) ->
 pub const fn killer(handler: Handler) -> Command {
     Command::new("kill", Exactly(2), &[NoScript, AllowBusy], handler)
         .reach(Reach::Client)
-        .tips(&["request_policy:all_shards", "response_policy:one_succeeded"])
+        .tips(&[tip::ALL_SHARDS, tip::ONE_SUCCEEDS])
 }
 
 pub const COMMANDS: &[Command] = &[
@@ -69,7 +69,7 @@ const SUBCOMMANDS: &[Command] = &[
     ),
     Command::new("exists", AtLeast(3), &[NoScript], exists)
         .reach(Reach::Hub)
-        .tips(&["request_policy:all_shards", "response_policy:agg_logical_and"])
+        .tips(&[tip::ALL_SHARDS, tip::ALL_TRUE])
         .doc("2.6.0", "sha1 [sha1 ...]", "Tells which of these scripts are cached."),
     Command::new("flush", AtLeast(2), &[NoScript], flush).reach(Reach::Hub).tips(ON_ALL_NODES).doc(
         "2.6.0",

@@ -43,7 +43,7 @@ const SUBCOMMANDS: &[Command] = &[
     ),
     Command::new("list", AtLeast(2), &[NoScript], list)
         .reach(Reach::Hub)
-        .tips(&["nondeterministic_output_order"])
+        .tips(&[tip::UNORDERED])
         .doc("7.0.0", "[LIBRARYNAME library-name-pattern] [WITHCODE]", "Describes the libraries."),
     Command::new("load", AtLeast(3), &[Write, DenyOom, NoScript], load)
         .reach(Reach::Hub)
@@ -51,7 +51,7 @@ const SUBCOMMANDS: &[Command] = &[
         .doc("7.0.0", "[REPLACE] function-code", "Adds a library, and returns its name."),
     Command::new("stats", Exactly(2), &[NoScript, AllowBusy], stats)
         .reach(Reach::Client)
-        .tips(&["nondeterministic_output", "request_policy:all_shards", "response_policy:special"])
+        .tips(&[tip::VARIES, tip::ALL_SHARDS, tip::MERGED_SPECIALLY])
         .doc("7.0.0", "", "Describes the running function, and counts the others."),
     Command::help("7.0.0"),
 ];

@@ -3,7 +3,7 @@
 mod kill;
 mod list;
 
-use super::{ALL_NODES, ALL_SUCCEED, OPERATOR, VARIES};
+use super::OPERATOR;
 use crate::client::{ClientId, ReplyMode, Status};
 use crate::commands::prelude::*;
 use crate::commands::{Flag, blocking, parse_client_name};
@@ -27,26 +27,29 @@ const SUBCOMMANDS: &[Command] = &[
     ),
     Command::new("setname", Exactly(3), OWN, setname)
         .reach(Reach::Client)
-        .tips(&[ALL_NODES, ALL_SUCCEED])
+        .tips(&[tip::ALL_NODES, tip::ALL_SUCCEED])
         .doc("2.6.9", "connection-name", "Names this connection."),
     Command::new("setinfo", Exactly(4), OWN, setinfo)
         .reach(Reach::Client)
-        .tips(&[ALL_NODES, ALL_SUCCEED])
+        .tips(&[tip::ALL_NODES, tip::ALL_SUCCEED])
         .doc(
             "7.2.0",
             "<LIB-NAME libname | LIB-VER libver>",
             "Records which library this client is.",
         ),
-    Command::new("info", Exactly(2), OWN, list::info).reach(Reach::Hub).tips(&[VARIES]).doc(
+    Command::new("info", Exactly(2), OWN, list::info).reach(Reach::Hub).tips(&[tip::VARIES]).doc(
         "6.2.0",
         "",
         "Describes this connection.",
     ),
-    Command::new("list", AtLeast(2), OPERATOR, list::list).reach(Reach::Hub).tips(&[VARIES]).doc(
-        "2.4.0",
-        "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [ID client-id [client-id ...]]",
-        "Describes connections, one to a line.",
-    ),
+    Command::new("list", AtLeast(2), OPERATOR, list::list)
+        .reach(Reach::Hub)
+        .tips(&[tip::VARIES])
+        .doc(
+            "2.4.0",
+            "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [ID client-id [client-id ...]]",
+            "Describes connections, one to a line.",
+        ),
     Command::new("kill", AtLeast(3), OPERATOR, kill::kill).reach(Reach::Hub).doc(
         "2.4.0",
         "<ip:port | [ID client-id] [TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] \

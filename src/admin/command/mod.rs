@@ -10,26 +10,24 @@ use crate::commands::prelude::*;
 use crate::commands::{CommandTable, Handler};
 use crate::resp::{Keyword, glob};
 
-const UNORDERED: &[&str] = &["nondeterministic_output_order"];
-
 pub const COMMANDS: &[Command] = &[row("command", AtLeast(1), info)
     .subcommands(SUBCOMMANDS)
-    .tips(UNORDERED)
+    .tips(&[tip::UNORDERED])
     .doc("2.8.13", "", "Describes every command.")];
 
 const SUBCOMMANDS: &[Command] = &[
     row("count", Exactly(2), count).doc("2.8.13", "", "Counts the commands."),
-    row("list", AtLeast(2), list).tips(UNORDERED).doc(
+    row("list", AtLeast(2), list).tips(&[tip::UNORDERED]).doc(
         "7.0.0",
         "[FILTERBY <MODULE module-name | ACLCAT category | PATTERN pattern>]",
         "Names the commands and subcommands.",
     ),
-    row("info", AtLeast(2), info).tips(UNORDERED).doc(
+    row("info", AtLeast(2), info).tips(&[tip::UNORDERED]).doc(
         "2.8.13",
         "[command-name [command-name ...]]",
         "Gives the arity, flags and key positions of commands.",
     ),
-    row("docs", AtLeast(2), documents).tips(UNORDERED).doc(
+    row("docs", AtLeast(2), documents).tips(&[tip::UNORDERED]).doc(
         "7.0.0",
         "[command-name [command-name ...]]",
         "Gives the purpose and arguments of commands.",

@@ -7,13 +7,12 @@ use std::fmt::{Display, Write};
 
 pub use activity::Readings;
 
-use super::{ALL_SHARDS, SPECIAL, VARIES};
 use crate::commands::prelude::*;
 
 pub const COMMANDS: &[Command] = &[Command::new("info", AtLeast(1), &[Loading, Stale], info)
     .reach(Reach::Everything)
     .acl(&[Category::Dangerous])
-    .tips(&[VARIES, ALL_SHARDS, SPECIAL])
+    .tips(&[tip::VARIES, tip::ALL_SHARDS, tip::MERGED_SPECIALLY])
     .doc("1.0.0", "[section [section ...]]", "Reports the server's state and counters.")];
 
 type Section = (&'static str, fn(&mut Context<'_>, &mut Report));

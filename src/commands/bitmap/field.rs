@@ -2,7 +2,6 @@
 
 use super::{SETBIT, bit_offset};
 use crate::commands::prelude::*;
-use crate::commands::string::READS;
 use crate::config::Settings;
 use crate::resp::parse_int;
 use crate::types::string::{Str, StrRef};
@@ -16,11 +15,13 @@ pub const COMMANDS: &[Command] = &[
              <SET encoding offset value | INCRBY encoding offset increment> ...]",
             "Reads and writes integers of any width within a string.",
         ),
-    Command::new("bitfield_ro", AtLeast(2), &[ReadOnly, Fast], bitfield_ro).keys(READS).doc(
-        "6.0.0",
-        "key [GET encoding offset ...]",
-        "Reads integers of any width within a string.",
-    ),
+    Command::new("bitfield_ro", AtLeast(2), &[ReadOnly, Fast], bitfield_ro)
+        .keys(first_key::READ)
+        .doc(
+            "6.0.0",
+            "key [GET encoding offset ...]",
+            "Reads integers of any width within a string.",
+        ),
 ];
 
 const BAD_TYPE: Error = Error::fixed(

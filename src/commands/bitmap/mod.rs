@@ -6,7 +6,7 @@ mod field;
 use std::ops::Range;
 
 use super::prelude::*;
-use super::string::{READS, UPDATES, clamp_range, is_backwards, max_len};
+use super::string::{clamp_range, is_backwards, max_len};
 use crate::config::Settings;
 use crate::resp::parse_int;
 use crate::types::string::Str;
@@ -14,22 +14,20 @@ use crate::types::string::Str;
 pub const FAMILY: Family = Family(Group::Bitmap, &[COMMANDS, bitop::COMMANDS, field::COMMANDS]);
 
 const COMMANDS: &[Command] = &[
-    Command::new("getbit", Exactly(3), &[ReadOnly, Fast], getbit).keys(READS).doc(
+    Command::new("getbit", Exactly(3), &[ReadOnly, Fast], getbit).keys(first_key::READ).doc(
         "2.2.0",
         "key offset",
         "Reads one bit.",
     ),
-    Command::new("setbit", Exactly(4), &[Write, DenyOom, Brief], setbit).keys(UPDATES).doc(
-        "2.2.0",
-        "key offset value",
-        "Writes one bit, and tells what it was.",
-    ),
-    Command::new("bitcount", AtLeast(2), &[ReadOnly], bitcount).keys(READS).doc(
+    Command::new("setbit", Exactly(4), &[Write, DenyOom, Brief], setbit)
+        .keys(first_key::READ_AND_UPDATED)
+        .doc("2.2.0", "key offset value", "Writes one bit, and tells what it was."),
+    Command::new("bitcount", AtLeast(2), &[ReadOnly], bitcount).keys(first_key::READ).doc(
         "2.6.0",
         "key [start end [BYTE | BIT]]",
         "Counts the bits that are set.",
     ),
-    Command::new("bitpos", AtLeast(3), &[ReadOnly], bitpos).keys(READS).doc(
+    Command::new("bitpos", AtLeast(3), &[ReadOnly], bitpos).keys(first_key::READ).doc(
         "2.8.7",
         "key bit [start [end [BYTE | BIT]]]",
         "Finds the first set or clear bit.",

@@ -2,29 +2,29 @@
 
 use super::{parse_point, parse_unit, reply_distance, reply_point};
 use crate::commands::prelude::*;
-use crate::commands::sorted_set::{AddOptions, Entries, READS_KEY, add, reply_for_each_member};
+use crate::commands::sorted_set::{AddOptions, Entries, add, reply_for_each_member};
 use crate::types::geo::Point;
 use crate::types::sorted_set::{Entry, SortedSet};
 
 pub const COMMANDS: &[Command] = &[
     Command::new("geoadd", AtLeast(5), &[Write, DenyOom, Brief], geoadd)
-        .keys(&[KeySpec::at(1, &[RW, Update])])
+        .keys(first_key::UPDATED)
         .doc(
             "3.2.0",
             "key [NX | XX] [CH] longitude latitude member [longitude latitude member ...]",
             "Puts members at coordinates.",
         ),
-    Command::new("geopos", AtLeast(2), &[ReadOnly, Brief], geopos).keys(READS_KEY).doc(
+    Command::new("geopos", AtLeast(2), &[ReadOnly, Brief], geopos).keys(first_key::READ).doc(
         "3.2.0",
         "key [member [member ...]]",
         "Reads the coordinates of members.",
     ),
-    Command::new("geohash", AtLeast(2), &[ReadOnly, Brief], geohash).keys(READS_KEY).doc(
+    Command::new("geohash", AtLeast(2), &[ReadOnly, Brief], geohash).keys(first_key::READ).doc(
         "3.2.0",
         "key [member [member ...]]",
         "Reads where members are, as standard geohashes.",
     ),
-    Command::new("geodist", AtLeast(4), &[ReadOnly, Brief], geodist).keys(READS_KEY).doc(
+    Command::new("geodist", AtLeast(4), &[ReadOnly, Brief], geodist).keys(first_key::READ).doc(
         "3.2.0",
         "key member1 member2 [M | KM | FT | MI]",
         "Measures the way from one member to another.",

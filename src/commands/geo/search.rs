@@ -3,7 +3,7 @@
 use super::query::{Dialect, Query};
 use super::{reply_distance, reply_point};
 use crate::commands::prelude::*;
-use crate::commands::sorted_set::{DESTINATION, READS_KEY, limits};
+use crate::commands::sorted_set::{DESTINATION, limits};
 use crate::commands::{Begin, Find};
 use crate::types::PackLimits;
 use crate::types::geo::{self, Area, Hit, Point};
@@ -34,7 +34,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new("geosearch", AtLeast(7), &[ReadOnly], |cx, args| {
         run(cx, args, Dialect::Search { stores: false })
     })
-    .keys(READS_KEY)
+    .keys(first_key::READ)
     .doc(
         "6.2.0",
         search_syntax!("key", "[WITHCOORD] [WITHDIST] [WITHHASH]"),
@@ -62,7 +62,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new("georadius_ro", AtLeast(6), &[ReadOnly], |cx, args| {
         run(cx, args, Dialect::Radius { by_member: false, stores: false })
     })
-    .keys(READS_KEY)
+    .keys(first_key::READ)
     .doc("3.2.10", radius_syntax!("longitude latitude"), "Finds the members around a point."),
     Command::new("georadiusbymember", AtLeast(5), &[Write, DenyOom], |cx, args| {
         run(cx, args, Dialect::Radius { by_member: true, stores: true })
@@ -77,7 +77,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new("georadiusbymember_ro", AtLeast(5), &[ReadOnly], |cx, args| {
         run(cx, args, Dialect::Radius { by_member: true, stores: false })
     })
-    .keys(READS_KEY)
+    .keys(first_key::READ)
     .doc("3.2.10", radius_syntax!("member"), "Finds the members around one of them."),
 ];
 
@@ -88,7 +88,7 @@ const fn source_and_destinations(first_option: usize) -> [KeySpec; 3] {
         let one_key = Find::Range { last: 0, step: 1, limit: 0 };
         KeySpec::new(Begin::Keyword { word, from }, one_key, &[OW, Update])
     }
-    [READS_KEY[0], after(STORE_WORDS[0], first_option), after(STORE_WORDS[1], first_option)]
+    [first_key::READ[0], after(STORE_WORDS[0], first_option), after(STORE_WORDS[1], first_option)]
 }
 
 /// The last destination named is the one used, but a key specification finds only the first.

@@ -8,27 +8,25 @@ use crate::commands::prelude::*;
 use crate::keyspace::{Db, Millis, Subkeys};
 use crate::types::hash::{Deadline, Hash, Slot};
 
-const UPDATES: &[KeySpec] = &[KeySpec::at(1, &[RW, Update])];
-const READS: &[KeySpec] = &[KeySpec::at(1, &[RO, Access])];
 const FIELDS: &str = "key FIELDS numfields field [field ...]";
 
 pub const COMMANDS: &[Command] = &[
     Command::new("hexpire", AtLeast(6), &[Write, Fast], |cx, args| expire(cx, args, Seconds))
-        .keys(UPDATES)
+        .keys(first_key::UPDATED)
         .doc(
             "7.4.0",
             "key seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
             "Has fields expire after some seconds.",
         ),
     Command::new("hpexpire", AtLeast(6), &[Write, Fast], |cx, args| expire(cx, args, Milliseconds))
-        .keys(UPDATES)
+        .keys(first_key::UPDATED)
         .doc(
             "7.4.0",
             "key milliseconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
             "Has fields expire after some milliseconds.",
         ),
     Command::new("hexpireat", AtLeast(6), &[Write, Fast], |cx, args| expire(cx, args, UnixSeconds))
-        .keys(UPDATES)
+        .keys(first_key::UPDATED)
         .doc(
             "7.4.0",
             "key unix-time-seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
@@ -37,49 +35,51 @@ pub const COMMANDS: &[Command] = &[
     Command::new("hpexpireat", AtLeast(6), &[Write, Fast], |cx, args| {
         expire(cx, args, UnixMilliseconds)
     })
-    .keys(UPDATES)
+    .keys(first_key::UPDATED)
     .doc(
         "7.4.0",
         "key unix-time-milliseconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
         "Has fields expire at a Unix time in milliseconds.",
     ),
     Command::new("httl", AtLeast(5), &[ReadOnly, Fast], |cx, args| report(cx, args, Seconds))
-        .keys(READS)
-        .tips(&["nondeterministic_output"])
+        .keys(first_key::READ)
+        .tips(&[tip::VARIES])
         .doc("7.4.0", FIELDS, "Tells how many seconds fields have left."),
     Command::new("hpttl", AtLeast(5), &[ReadOnly, Fast], |cx, args| report(cx, args, Milliseconds))
-        .keys(READS)
-        .tips(&["nondeterministic_output"])
+        .keys(first_key::READ)
+        .tips(&[tip::VARIES])
         .doc("7.4.0", FIELDS, "Tells how many milliseconds fields have left."),
     Command::new("hexpiretime", AtLeast(5), &[ReadOnly, Fast], |cx, args| {
         report(cx, args, UnixSeconds)
     })
-    .keys(READS)
+    .keys(first_key::READ)
     .doc("7.4.0", FIELDS, "Tells when fields expire, in Unix seconds."),
     Command::new("hpexpiretime", AtLeast(5), &[ReadOnly, Fast], |cx, args| {
         report(cx, args, UnixMilliseconds)
     })
-    .keys(READS)
+    .keys(first_key::READ)
     .doc("7.4.0", FIELDS, "Tells when fields expire, in Unix milliseconds."),
-    Command::new("hpersist", AtLeast(5), &[Write, Fast], hpersist).keys(UPDATES).doc(
+    Command::new("hpersist", AtLeast(5), &[Write, Fast], hpersist).keys(first_key::UPDATED).doc(
         "7.4.0",
         FIELDS,
         "Takes fields' deadlines away.",
     ),
     Command::new("hgetex", AtLeast(5), &[Write, Fast], hgetex)
-        .keys(&[KeySpec::at(1, &[RW, Access, Update])])
+        .keys(first_key::READ_AND_UPDATED)
         .doc(
             "8.0.0",
             "key [EX seconds | PX milliseconds | EXAT unix-time-seconds | \
              PXAT unix-time-milliseconds | PERSIST] FIELDS numfields field [field ...]",
             "Reads fields and changes their deadlines.",
         ),
-    Command::new("hsetex", AtLeast(6), &[Write, DenyOom, Fast], hsetex).keys(UPDATES).doc(
-        "8.0.0",
-        "key [FNX | FXX] [EX seconds | PX milliseconds | EXAT unix-time-seconds | \
+    Command::new("hsetex", AtLeast(6), &[Write, DenyOom, Fast], hsetex)
+        .keys(first_key::UPDATED)
+        .doc(
+            "8.0.0",
+            "key [FNX | FXX] [EX seconds | PX milliseconds | EXAT unix-time-seconds | \
              PXAT unix-time-milliseconds | KEEPTTL] FIELDS numfields field value [field value ...]",
-        "Sets fields together with their deadlines.",
-    ),
+            "Sets fields together with their deadlines.",
+        ),
 ];
 
 const HEXPIRE: Event = Event::hash("hexpire");

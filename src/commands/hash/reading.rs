@@ -7,60 +7,54 @@ use crate::keyspace::Db;
 use crate::types::BATCH;
 use crate::types::hash::{Field, Hash};
 
-const READS: &[KeySpec] = &[KeySpec::at(1, &[RO, Access])];
-const MEASURES: &[KeySpec] = &[KeySpec::at(1, &[RO])];
-
-pub const COMMANDS: &[Command] = &[
-    Command::new("hget", Exactly(3), &[ReadOnly, Fast], hget).keys(READS).doc(
-        "2.0.0",
-        "key field",
-        "Reads a field.",
-    ),
-    Command::new("hmget", AtLeast(3), &[ReadOnly, Fast], hmget).keys(READS).doc(
-        "2.0.0",
-        "key field [field ...]",
-        "Reads several fields.",
-    ),
-    Command::new("hexists", Exactly(3), &[ReadOnly, Fast], hexists).keys(MEASURES).doc(
-        "2.0.0",
-        "key field",
-        "Tells whether a hash has a field.",
-    ),
-    Command::new("hstrlen", Exactly(3), &[ReadOnly, Fast], hstrlen).keys(MEASURES).doc(
-        "3.2.0",
-        "key field",
-        "Measures a field's value.",
-    ),
-    Command::new("hlen", Exactly(2), &[ReadOnly, Fast], hlen).keys(MEASURES).doc(
-        "2.0.0",
-        "key",
-        "Counts a hash's fields.",
-    ),
-    Command::new("hgetall", Exactly(2), &[ReadOnly], hgetall)
-        .keys(READS)
-        .tips(&["nondeterministic_output_order"])
-        .doc("2.0.0", "key", "Reads a whole hash."),
-    Command::new("hkeys", Exactly(2), &[ReadOnly], hkeys)
-        .keys(READS)
-        .tips(&["nondeterministic_output_order"])
-        .doc("2.0.0", "key", "Lists a hash's field names."),
-    Command::new("hvals", Exactly(2), &[ReadOnly], hvals)
-        .keys(READS)
-        .tips(&["nondeterministic_output_order"])
-        .doc("2.0.0", "key", "Lists a hash's values."),
-    Command::new("hrandfield", AtLeast(2), &[ReadOnly], hrandfield)
-        .keys(READS)
-        .tips(&["nondeterministic_output"])
-        .doc("6.2.0", "key [count [WITHVALUES]]", "Picks fields at random."),
-    Command::new("hscan", AtLeast(3), &[ReadOnly], hscan)
-        .keys(READS)
-        .tips(&["nondeterministic_output"])
-        .doc(
-            "2.8.0",
-            "key cursor [MATCH pattern] [COUNT count] [NOVALUES]",
-            "Walks a hash a few fields at a time.",
+pub const COMMANDS: &[Command] =
+    &[
+        Command::new("hget", Exactly(3), &[ReadOnly, Fast], hget).keys(first_key::READ).doc(
+            "2.0.0",
+            "key field",
+            "Reads a field.",
         ),
-];
+        Command::new("hmget", AtLeast(3), &[ReadOnly, Fast], hmget).keys(first_key::READ).doc(
+            "2.0.0",
+            "key field [field ...]",
+            "Reads several fields.",
+        ),
+        Command::new("hexists", Exactly(3), &[ReadOnly, Fast], hexists)
+            .keys(first_key::MEASURED)
+            .doc("2.0.0", "key field", "Tells whether a hash has a field."),
+        Command::new("hstrlen", Exactly(3), &[ReadOnly, Fast], hstrlen)
+            .keys(first_key::MEASURED)
+            .doc("3.2.0", "key field", "Measures a field's value."),
+        Command::new("hlen", Exactly(2), &[ReadOnly, Fast], hlen).keys(first_key::MEASURED).doc(
+            "2.0.0",
+            "key",
+            "Counts a hash's fields.",
+        ),
+        Command::new("hgetall", Exactly(2), &[ReadOnly], hgetall)
+            .keys(first_key::READ)
+            .tips(&[tip::UNORDERED])
+            .doc("2.0.0", "key", "Reads a whole hash."),
+        Command::new("hkeys", Exactly(2), &[ReadOnly], hkeys)
+            .keys(first_key::READ)
+            .tips(&[tip::UNORDERED])
+            .doc("2.0.0", "key", "Lists a hash's field names."),
+        Command::new("hvals", Exactly(2), &[ReadOnly], hvals)
+            .keys(first_key::READ)
+            .tips(&[tip::UNORDERED])
+            .doc("2.0.0", "key", "Lists a hash's values."),
+        Command::new("hrandfield", AtLeast(2), &[ReadOnly], hrandfield)
+            .keys(first_key::READ)
+            .tips(&[tip::VARIES])
+            .doc("6.2.0", "key [count [WITHVALUES]]", "Picks fields at random."),
+        Command::new("hscan", AtLeast(3), &[ReadOnly], hscan)
+            .keys(first_key::READ)
+            .tips(&[tip::VARIES])
+            .doc(
+                "2.8.0",
+                "key cursor [MATCH pattern] [COUNT count] [NOVALUES]",
+                "Walks a hash a few fields at a time.",
+            ),
+    ];
 
 /// Reads `key field`.
 #[inline]

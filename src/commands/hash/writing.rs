@@ -8,27 +8,35 @@ use crate::types::hash::{Deadline, Hash};
 use crate::types::{BATCH, PackLimits};
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("hset", AtLeast(4), &[Write, DenyOom, Fast], hset)
-        .keys(&[KeySpec::at(1, &[RW, Update])])
-        .doc("2.0.0", "key field value [field value ...]", "Sets fields, and counts the new ones."),
-    Command::new("hmset", AtLeast(4), &[Write, DenyOom, Fast], hmset)
-        .keys(&[KeySpec::at(1, &[RW, Update])])
-        .doc("2.0.0", "key field value [field value ...]", "Sets fields."),
+    Command::new("hset", AtLeast(4), &[Write, DenyOom, Fast], hset).keys(first_key::UPDATED).doc(
+        "2.0.0",
+        "key field value [field value ...]",
+        "Sets fields, and counts the new ones.",
+    ),
+    Command::new("hmset", AtLeast(4), &[Write, DenyOom, Fast], hmset).keys(first_key::UPDATED).doc(
+        "2.0.0",
+        "key field value [field value ...]",
+        "Sets fields.",
+    ),
     Command::new("hsetnx", Exactly(4), &[Write, DenyOom, Fast], hsetnx)
-        .keys(&[KeySpec::at(1, &[RW, Insert])])
+        .keys(first_key::ADDED_TO)
         .doc("2.0.0", "key field value", "Sets a field unless it exists."),
     Command::new("hincrby", Exactly(4), &[Write, DenyOom, Fast], hincrby)
-        .keys(&[KeySpec::at(1, &[RW, Access, Update])])
+        .keys(first_key::READ_AND_UPDATED)
         .doc("2.0.0", "key field increment", "Adds an integer to a field."),
     Command::new("hincrbyfloat", Exactly(4), &[Write, DenyOom, Fast], hincrbyfloat)
-        .keys(&[KeySpec::at(1, &[RW, Access, Update])])
+        .keys(first_key::READ_AND_UPDATED)
         .doc("2.6.0", "key field increment", "Adds a decimal number to a field."),
-    Command::new("hdel", AtLeast(3), &[Write, Fast], hdel)
-        .keys(&[KeySpec::at(1, &[RW, Delete])])
-        .doc("2.0.0", "key field [field ...]", "Removes fields."),
-    Command::new("hgetdel", AtLeast(5), &[Write, Fast], hgetdel)
-        .keys(&[KeySpec::at(1, &[RW, Access, Delete])])
-        .doc("8.0.0", "key FIELDS numfields field [field ...]", "Reads fields and removes them."),
+    Command::new("hdel", AtLeast(3), &[Write, Fast], hdel).keys(first_key::REMOVED_FROM).doc(
+        "2.0.0",
+        "key field [field ...]",
+        "Removes fields.",
+    ),
+    Command::new("hgetdel", AtLeast(5), &[Write, Fast], hgetdel).keys(first_key::TAKEN_FROM).doc(
+        "8.0.0",
+        "key FIELDS numfields field [field ...]",
+        "Reads fields and removes them.",
+    ),
 ];
 
 /// `HSET key field value [field value ...]`

@@ -8,13 +8,13 @@ use crate::commands::prelude::*;
 use crate::commands::serve::collect_pushes;
 use crate::hub::Hub;
 
-const EMPTIES: &[&str] = &["request_policy:all_shards", "response_policy:all_succeeded"];
+const EMPTIES: &[&str] = &[tip::ALL_SHARDS, tip::ALL_SUCCEED];
 
 pub const COMMANDS: &[Command] = &[
     Command::new("dbsize", Exactly(1), &[ReadOnly, Fast], dbsize)
         .reach(Reach::Everything)
         .acl(&[Category::Keyspace])
-        .tips(&["request_policy:all_shards", "response_policy:agg_sum"])
+        .tips(&[tip::ALL_SHARDS, tip::SUMMED])
         .doc("1.0.0", "", "Counts the keys in the database."),
     Command::new("flushdb", AtLeast(1), &[Write], flushdb)
         .reach(Reach::Everything)

@@ -27,12 +27,16 @@ pub const COMMANDS: &[Command] = &[
         "key unix-time-milliseconds [NX | XX | GT | LT]",
         "Sets a key's deadline in milliseconds.",
     ),
-    getter("ttl", |cx, args| time_to_live(cx, args, Seconds))
-        .tips(&["nondeterministic_output"])
-        .doc("1.0.0", "key", "Tells how many seconds a key has left."),
-    getter("pttl", |cx, args| time_to_live(cx, args, Milliseconds))
-        .tips(&["nondeterministic_output"])
-        .doc("2.6.0", "key", "Tells how many milliseconds a key has left."),
+    getter("ttl", |cx, args| time_to_live(cx, args, Seconds)).tips(&[tip::VARIES]).doc(
+        "1.0.0",
+        "key",
+        "Tells how many seconds a key has left.",
+    ),
+    getter("pttl", |cx, args| time_to_live(cx, args, Milliseconds)).tips(&[tip::VARIES]).doc(
+        "2.6.0",
+        "key",
+        "Tells how many milliseconds a key has left.",
+    ),
     getter("expiretime", |cx, args| time_to_live(cx, args, UnixSeconds)).doc(
         "7.0.0",
         "key",
@@ -43,22 +47,19 @@ pub const COMMANDS: &[Command] = &[
         "key",
         "Tells a key's deadline in milliseconds.",
     ),
-    Command::new("persist", Exactly(2), &[Write, Fast], persist).keys(UPDATES).doc(
+    Command::new("persist", Exactly(2), &[Write, Fast], persist).keys(first_key::UPDATED).doc(
         "2.2.0",
         "key",
         "Removes a key's deadline.",
     ),
 ];
 
-const UPDATES: &[KeySpec] = &[KeySpec::at(1, &[RW, Update])];
-const READS: &[KeySpec] = &[KeySpec::at(1, &[RO, Access])];
-
 const fn setter(name: &'static str, handler: Handler) -> Command {
-    Command::new(name, AtLeast(3), &[Write, Fast], handler).keys(UPDATES)
+    Command::new(name, AtLeast(3), &[Write, Fast], handler).keys(first_key::UPDATED)
 }
 
 const fn getter(name: &'static str, handler: Handler) -> Command {
-    Command::new(name, Exactly(2), &[ReadOnly, Fast], handler).keys(READS)
+    Command::new(name, Exactly(2), &[ReadOnly, Fast], handler).keys(first_key::READ)
 }
 
 #[derive(Default)]

@@ -8,11 +8,11 @@ pub const COMMANDS: &[Command] = &[
     Command::new("keys", Exactly(2), &[ReadOnly], keys)
         .reach(Reach::Everything)
         .acl(&[Category::Dangerous])
-        .tips(&["request_policy:all_shards", "nondeterministic_output_order"])
+        .tips(&[tip::ALL_SHARDS, tip::UNORDERED])
         .doc("1.0.0", "pattern", "Lists every key that matches a pattern."),
     Command::new("scan", AtLeast(2), &[ReadOnly], scan)
         .reach(Reach::Everything)
-        .tips(&["nondeterministic_output", "request_policy:special", "response_policy:special"])
+        .tips(&[tip::VARIES, tip::ROUTED_SPECIALLY, tip::MERGED_SPECIALLY])
         .doc(
             "2.8.0",
             "cursor [MATCH pattern] [COUNT count] [TYPE type]",
@@ -20,7 +20,7 @@ pub const COMMANDS: &[Command] = &[
         ),
     Command::new("randomkey", Exactly(1), &[ReadOnly], randomkey)
         .reach(Reach::Everything)
-        .tips(&["request_policy:all_shards", "response_policy:special", "nondeterministic_output"])
+        .tips(&[tip::ALL_SHARDS, tip::MERGED_SPECIALLY, tip::VARIES])
         .doc("1.0.0", "", "Picks a key at random."),
 ];
 

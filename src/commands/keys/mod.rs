@@ -18,33 +18,34 @@ pub const FAMILY: Family = Family(
 );
 pub const DATABASES: Family = Family(Group::Server, &[databases::COMMANDS]);
 
-const SUMMED: &[&str] = &["request_policy:multi_shard", "response_policy:agg_sum"];
+const SUMMED: &[&str] = &[tip::SPLIT_BY_KEY, tip::SUMMED];
 
-const COMMANDS: &[Command] = &[
-    Command::new("del", AtLeast(2), &[Write, Brief], del)
-        .keys(&[KeySpec::rest(1, &[RM, Delete])])
-        .split(Fold::Sum)
-        .tips(SUMMED)
-        .doc("1.0.0", "key [key ...]", "Removes keys. Big values are freed in the background."),
-    Command::new("unlink", AtLeast(2), &[Write, Fast], del)
-        .keys(&[KeySpec::rest(1, &[RM, Delete])])
-        .split(Fold::Sum)
-        .tips(SUMMED)
-        .doc("4.0.0", "key [key ...]", "The same as DEL."),
-    Command::new("exists", AtLeast(2), &[ReadOnly, Fast], exists)
-        .keys(&[KeySpec::rest(1, &[RO])])
-        .split(Fold::Sum)
-        .tips(SUMMED)
-        .doc("1.0.0", "key [key ...]", "Counts how many of these keys exist."),
-    Command::new("touch", AtLeast(2), &[ReadOnly, Fast], touch)
-        .keys(&[KeySpec::rest(1, &[RO])])
-        .split(Fold::Sum)
-        .tips(SUMMED)
-        .doc("3.2.1", "key [key ...]", "Marks keys as just used, and counts those that exist."),
-    Command::new("type", Exactly(2), &[ReadOnly, Fast], key_type)
-        .keys(&[KeySpec::at(1, &[RO])])
-        .doc("1.0.0", "key", "Names the type of a key's value."),
-];
+const COMMANDS: &[Command] =
+    &[
+        Command::new("del", AtLeast(2), &[Write, Brief], del)
+            .keys(&[KeySpec::rest(1, &[RM, Delete])])
+            .split(Fold::Sum)
+            .tips(SUMMED)
+            .doc("1.0.0", "key [key ...]", "Removes keys. Big values are freed in the background."),
+        Command::new("unlink", AtLeast(2), &[Write, Fast], del)
+            .keys(&[KeySpec::rest(1, &[RM, Delete])])
+            .split(Fold::Sum)
+            .tips(SUMMED)
+            .doc("4.0.0", "key [key ...]", "The same as DEL."),
+        Command::new("exists", AtLeast(2), &[ReadOnly, Fast], exists)
+            .keys(&[KeySpec::rest(1, &[RO])])
+            .split(Fold::Sum)
+            .tips(SUMMED)
+            .doc("1.0.0", "key [key ...]", "Counts how many of these keys exist."),
+        Command::new("touch", AtLeast(2), &[ReadOnly, Fast], touch)
+            .keys(&[KeySpec::rest(1, &[RO])])
+            .split(Fold::Sum)
+            .tips(SUMMED)
+            .doc("3.2.1", "key [key ...]", "Marks keys as just used, and counts those that exist."),
+        Command::new("type", Exactly(2), &[ReadOnly, Fast], key_type)
+            .keys(first_key::MEASURED)
+            .doc("1.0.0", "key", "Names the type of a key's value."),
+    ];
 
 /// `DEL key [key ...]`
 fn del(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {

@@ -14,7 +14,7 @@ pub const COMMANDS: &[Command] = &[
         .keys(&[KeySpec::at(1, &[RO, Access]), KeySpec::at(2, &[OW, Update])])
         .doc("6.2.0", "source destination [DB destination-db] [REPLACE]", "Copies a key."),
     Command::new("move", Exactly(3), &[Write, Fast], move_key)
-        .keys(&[KeySpec::at(1, &[RW, Access, Update])])
+        .keys(first_key::READ_AND_UPDATED)
         .doc("1.0.0", "key db", "Moves a key to a database that lacks it."),
 ];
 

@@ -19,9 +19,7 @@ const SUBCOMMANDS: &[Command] = &[
 
 const fn row(name: &'static str, handler: Handler) -> Command {
     const KEYS: &[KeySpec] = &[KeySpec::at(2, &[RO])];
-    Command::new(name, Exactly(3), &[ReadOnly], handler)
-        .keys(KEYS)
-        .tips(&["nondeterministic_output"])
+    Command::new(name, Exactly(3), &[ReadOnly], handler).keys(KEYS).tips(&[tip::VARIES])
 }
 
 /// The answer to `OBJECT ENCODING`.

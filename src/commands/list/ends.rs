@@ -8,36 +8,34 @@ use crate::keyspace::{Millis, ValueType};
 use crate::types::list::End::{self, Head, Tail};
 use crate::types::list::List;
 
-const PUSHES: &[KeySpec] = &[KeySpec::at(1, &[RW, Insert])];
-const POPS: &[KeySpec] = &[KeySpec::at(1, &[RW, Access, Delete])];
 const POPS_ANY: &[KeySpec] = &[KeySpec::range(1, -2, 1, &[RW, Access, Delete])];
 
 pub const COMMANDS: &[Command] = &[
     Command::new("lpush", AtLeast(3), &[Write, DenyOom, Fast], |cx, args| push(cx, args, Head))
-        .keys(PUSHES)
+        .keys(first_key::ADDED_TO)
         .doc("1.0.0", "key element [element ...]", "Adds elements at the head of a list."),
     Command::new("rpush", AtLeast(3), &[Write, DenyOom, Fast], |cx, args| push(cx, args, Tail))
-        .keys(PUSHES)
+        .keys(first_key::ADDED_TO)
         .doc("1.0.0", "key element [element ...]", "Adds elements at the tail of a list."),
     Command::new("lpushx", AtLeast(3), &[Write, DenyOom, Fast], |cx, args| pushx(cx, args, Head))
-        .keys(PUSHES)
+        .keys(first_key::ADDED_TO)
         .doc(
             "2.2.0",
             "key element [element ...]",
             "Adds elements at the head of a list, if it exists.",
         ),
     Command::new("rpushx", AtLeast(3), &[Write, DenyOom, Fast], |cx, args| pushx(cx, args, Tail))
-        .keys(PUSHES)
+        .keys(first_key::ADDED_TO)
         .doc(
             "2.2.0",
             "key element [element ...]",
             "Adds elements at the tail of a list, if it exists.",
         ),
     Command::new("lpop", AtLeast(2), &[Write, Fast], |cx, args| pop(cx, args, Head))
-        .keys(POPS)
+        .keys(first_key::TAKEN_FROM)
         .doc("1.0.0", "key [count]", "Takes elements from the head of a list."),
     Command::new("rpop", AtLeast(2), &[Write, Fast], |cx, args| pop(cx, args, Tail))
-        .keys(POPS)
+        .keys(first_key::TAKEN_FROM)
         .doc("1.0.0", "key [count]", "Takes elements from the tail of a list."),
     Command::new("blpop", AtLeast(3), &[Write, Blocking], |cx, args| bpop(cx, args, Head))
         .keys(POPS_ANY)

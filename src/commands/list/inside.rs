@@ -5,41 +5,40 @@ use crate::commands::positions::positions;
 use crate::commands::prelude::*;
 use crate::types::list::{Element, End, List};
 
-const READS: &[KeySpec] = &[KeySpec::at(1, &[RO, Access])];
-const REMOVES: &[KeySpec] = &[KeySpec::at(1, &[RW, Delete])];
-
 pub const COMMANDS: &[Command] =
     &[
-        Command::new("llen", Exactly(2), &[ReadOnly, Fast], llen)
-            .keys(&[KeySpec::at(1, &[RO])])
-            .doc("1.0.0", "key", "Counts the elements of a list."),
-        Command::new("lindex", Exactly(3), &[ReadOnly, Brief], lindex).keys(READS).doc(
+        Command::new("llen", Exactly(2), &[ReadOnly, Fast], llen).keys(first_key::MEASURED).doc(
+            "1.0.0",
+            "key",
+            "Counts the elements of a list.",
+        ),
+        Command::new("lindex", Exactly(3), &[ReadOnly, Brief], lindex).keys(first_key::READ).doc(
             "1.0.0",
             "key index",
             "Reads the element of a list at an index.",
         ),
-        Command::new("lrange", Exactly(4), &[ReadOnly], lrange).keys(READS).doc(
+        Command::new("lrange", Exactly(4), &[ReadOnly], lrange).keys(first_key::READ).doc(
             "1.0.0",
             "key start stop",
             "Reads the elements of a list between two indexes.",
         ),
-        Command::new("lpos", AtLeast(3), &[ReadOnly], lpos).keys(READS).doc(
+        Command::new("lpos", AtLeast(3), &[ReadOnly], lpos).keys(first_key::READ).doc(
             "6.0.6",
             "key element [RANK rank] [COUNT num-matches] [MAXLEN len]",
             "Finds the indexes at which a list holds an element.",
         ),
         Command::new("lset", Exactly(4), &[Write, DenyOom, Brief], lset)
-            .keys(&[KeySpec::at(1, &[RW, Update])])
+            .keys(first_key::UPDATED)
             .doc("1.0.0", "key index element", "Replaces the element of a list at an index."),
         Command::new("linsert", Exactly(5), &[Write, DenyOom], linsert)
-            .keys(&[KeySpec::at(1, &[RW, Insert])])
+            .keys(first_key::ADDED_TO)
             .doc("2.2.0", "key <BEFORE | AFTER> pivot element", "Adds an element next to another."),
-        Command::new("lrem", Exactly(4), &[Write], lrem).keys(REMOVES).doc(
+        Command::new("lrem", Exactly(4), &[Write], lrem).keys(first_key::REMOVED_FROM).doc(
             "1.0.0",
             "key count element",
             "Removes occurrences of an element from a list.",
         ),
-        Command::new("ltrim", Exactly(4), &[Write], ltrim).keys(REMOVES).doc(
+        Command::new("ltrim", Exactly(4), &[Write], ltrim).keys(first_key::REMOVED_FROM).doc(
             "1.0.0",
             "key start stop",
             "Keeps only the elements of a list between two indexes.",

@@ -9,20 +9,19 @@ use crate::types::set::algebra::count_intersection;
 
 const READS: &[KeySpec] = &[KeySpec::rest(1, &[RO, Access])];
 const STORES: &[KeySpec] = &[KeySpec::at(1, &[OW, Update]), KeySpec::rest(2, &[RO, Access])];
-const ANY_ORDER: &[&str] = &["nondeterministic_output_order"];
 
 pub const COMMANDS: &[Command] = &[
     Command::new("sinter", AtLeast(2), &[ReadOnly], |cx, args| list(cx, args, Intersection))
         .keys(READS)
-        .tips(ANY_ORDER)
+        .tips(&[tip::UNORDERED])
         .doc("1.0.0", "key [key ...]", "Lists the members that are in all the sets."),
     Command::new("sunion", AtLeast(2), &[ReadOnly], |cx, args| list(cx, args, Union))
         .keys(READS)
-        .tips(ANY_ORDER)
+        .tips(&[tip::UNORDERED])
         .doc("1.0.0", "key [key ...]", "Lists the members that are in any of the sets."),
     Command::new("sdiff", AtLeast(2), &[ReadOnly], |cx, args| list(cx, args, Difference))
         .keys(READS)
-        .tips(ANY_ORDER)
+        .tips(&[tip::UNORDERED])
         .doc("1.0.0", "key [key ...]", "Lists the members that are in the first set alone."),
     Command::new("sinterstore", AtLeast(3), &[Write, DenyOom], |cx, args| {
         store(cx, args, Intersection)

@@ -9,55 +9,51 @@ use crate::commands::scan::{Page, ScanOptions, Scanned, parse_cursor};
 use crate::types::BATCH;
 use crate::types::set::{Member, Set};
 
-const READS: &[KeySpec] = &[KeySpec::at(1, &[RO, Access])];
-const MEASURES: &[KeySpec] = &[KeySpec::at(1, &[RO])];
-
-pub const COMMANDS: &[Command] = &[
-    Command::new("sadd", AtLeast(3), &[Write, DenyOom, Fast], sadd)
-        .keys(&[KeySpec::at(1, &[RW, Insert])])
-        .doc("1.0.0", "key member [member ...]", "Adds members to a set."),
-    Command::new("srem", AtLeast(3), &[Write, Fast], srem)
-        .keys(&[KeySpec::at(1, &[RW, Delete])])
-        .doc("1.0.0", "key member [member ...]", "Removes members from a set."),
-    Command::new("smove", Exactly(4), &[Write, Fast], smove)
-        .keys(&[KeySpec::at(1, &[RW, Access, Delete]), KeySpec::at(2, &[RW, Insert])])
-        .doc("1.0.0", "source destination member", "Moves a member to another set."),
-    Command::new("spop", AtLeast(2), &[Write, Fast], spop)
-        .keys(&[KeySpec::at(1, &[RW, Access, Delete])])
-        .tips(&["nondeterministic_output"])
-        .doc("1.0.0", "key [count]", "Takes members out at random."),
-    Command::new("scard", Exactly(2), &[ReadOnly, Fast], scard).keys(MEASURES).doc(
-        "1.0.0",
-        "key",
-        "Counts a set's members.",
-    ),
-    Command::new("sismember", Exactly(3), &[ReadOnly, Fast], sismember).keys(MEASURES).doc(
-        "1.0.0",
-        "key member",
-        "Tells whether a set has a member.",
-    ),
-    Command::new("smismember", AtLeast(3), &[ReadOnly, Fast], smismember).keys(READS).doc(
-        "6.2.0",
-        "key member [member ...]",
-        "Tells which of several members a set has.",
-    ),
-    Command::new("smembers", Exactly(2), &[ReadOnly], smembers)
-        .keys(READS)
-        .tips(&["nondeterministic_output_order"])
-        .doc("1.0.0", "key", "Reads a whole set."),
-    Command::new("srandmember", AtLeast(2), &[ReadOnly], srandmember)
-        .keys(READS)
-        .tips(&["nondeterministic_output"])
-        .doc("1.0.0", "key [count]", "Picks members at random."),
-    Command::new("sscan", AtLeast(3), &[ReadOnly], sscan)
-        .keys(READS)
-        .tips(&["nondeterministic_output"])
-        .doc(
-            "2.8.0",
-            "key cursor [MATCH pattern] [COUNT count]",
-            "Walks a set a few members at a time.",
+pub const COMMANDS: &[Command] =
+    &[
+        Command::new("sadd", AtLeast(3), &[Write, DenyOom, Fast], sadd)
+            .keys(first_key::ADDED_TO)
+            .doc("1.0.0", "key member [member ...]", "Adds members to a set."),
+        Command::new("srem", AtLeast(3), &[Write, Fast], srem).keys(first_key::REMOVED_FROM).doc(
+            "1.0.0",
+            "key member [member ...]",
+            "Removes members from a set.",
         ),
-];
+        Command::new("smove", Exactly(4), &[Write, Fast], smove)
+            .keys(&[KeySpec::at(1, &[RW, Access, Delete]), KeySpec::at(2, &[RW, Insert])])
+            .doc("1.0.0", "source destination member", "Moves a member to another set."),
+        Command::new("spop", AtLeast(2), &[Write, Fast], spop)
+            .keys(first_key::TAKEN_FROM)
+            .tips(&[tip::VARIES])
+            .doc("1.0.0", "key [count]", "Takes members out at random."),
+        Command::new("scard", Exactly(2), &[ReadOnly, Fast], scard).keys(first_key::MEASURED).doc(
+            "1.0.0",
+            "key",
+            "Counts a set's members.",
+        ),
+        Command::new("sismember", Exactly(3), &[ReadOnly, Fast], sismember)
+            .keys(first_key::MEASURED)
+            .doc("1.0.0", "key member", "Tells whether a set has a member."),
+        Command::new("smismember", AtLeast(3), &[ReadOnly, Fast], smismember)
+            .keys(first_key::READ)
+            .doc("6.2.0", "key member [member ...]", "Tells which of several members a set has."),
+        Command::new("smembers", Exactly(2), &[ReadOnly], smembers)
+            .keys(first_key::READ)
+            .tips(&[tip::UNORDERED])
+            .doc("1.0.0", "key", "Reads a whole set."),
+        Command::new("srandmember", AtLeast(2), &[ReadOnly], srandmember)
+            .keys(first_key::READ)
+            .tips(&[tip::VARIES])
+            .doc("1.0.0", "key [count]", "Picks members at random."),
+        Command::new("sscan", AtLeast(3), &[ReadOnly], sscan)
+            .keys(first_key::READ)
+            .tips(&[tip::VARIES])
+            .doc(
+                "2.8.0",
+                "key cursor [MATCH pattern] [COUNT count]",
+                "Walks a set a few members at a time.",
+            ),
+    ];
 
 const SADD: Event = Event::set("sadd");
 const SREM: Event = Event::set("srem");

@@ -8,15 +8,13 @@ use crate::resp::Keyword;
 use crate::types::sorted_set::{BATCH, Entry, SortedSet};
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("zadd", AtLeast(4), &[Write, DenyOom, Fast], zadd)
-        .keys(&[KeySpec::at(1, &[RW, Update])])
-        .doc(
-            "1.2.0",
-            "key [NX | XX] [GT | LT] [CH] [INCR] score member [score member ...]",
-            "Gives members scores, adding those that are new.",
-        ),
+    Command::new("zadd", AtLeast(4), &[Write, DenyOom, Fast], zadd).keys(first_key::UPDATED).doc(
+        "1.2.0",
+        "key [NX | XX] [GT | LT] [CH] [INCR] score member [score member ...]",
+        "Gives members scores, adding those that are new.",
+    ),
     Command::new("zincrby", Exactly(4), &[Write, DenyOom, Fast], zincrby)
-        .keys(&[KeySpec::at(1, &[RW, Access, Update])])
+        .keys(first_key::READ_AND_UPDATED)
         .doc("1.2.0", "key increment member", "Adds to a member's score, which starts at zero."),
 ];
 

@@ -1,6 +1,6 @@
 //! Members by name, by chance, and a few at a time.
 
-use super::{READS_KEY, reply_score, write_entry};
+use super::{reply_score, write_entry};
 use crate::commands::prelude::*;
 use crate::commands::sampling::{Population, Sample};
 use crate::commands::scan::{Page, ScanOptions, Scanned, parse_cursor};
@@ -9,39 +9,41 @@ use crate::types::sorted_set::{BATCH, Direction, Entry, SortedSet};
 
 pub const COMMANDS: &[Command] =
     &[
-        Command::new("zcard", Exactly(2), &[ReadOnly, Fast], zcard)
-            .keys(&[KeySpec::at(1, &[RO])])
-            .doc("1.2.0", "key", "Counts the members of a sorted set."),
-        Command::new("zscore", Exactly(3), &[ReadOnly, Fast], zscore).keys(READS_KEY).doc(
+        Command::new("zcard", Exactly(2), &[ReadOnly, Fast], zcard).keys(first_key::MEASURED).doc(
+            "1.2.0",
+            "key",
+            "Counts the members of a sorted set.",
+        ),
+        Command::new("zscore", Exactly(3), &[ReadOnly, Fast], zscore).keys(first_key::READ).doc(
             "1.2.0",
             "key member",
             "Reads a member's score.",
         ),
-        Command::new("zmscore", AtLeast(3), &[ReadOnly, Fast], zmscore).keys(READS_KEY).doc(
+        Command::new("zmscore", AtLeast(3), &[ReadOnly, Fast], zmscore).keys(first_key::READ).doc(
             "6.2.0",
             "key member [member ...]",
             "Reads the scores of several members.",
         ),
-        Command::new("zrank", AtLeast(3), &[ReadOnly, Fast], zrank).keys(READS_KEY).doc(
+        Command::new("zrank", AtLeast(3), &[ReadOnly, Fast], zrank).keys(first_key::READ).doc(
             "2.0.0",
             "key member [WITHSCORE]",
             "Counts the members that come before one.",
         ),
-        Command::new("zrevrank", AtLeast(3), &[ReadOnly, Fast], zrevrank).keys(READS_KEY).doc(
-            "2.0.0",
-            "key member [WITHSCORE]",
-            "Counts the members that come after one.",
+        Command::new("zrevrank", AtLeast(3), &[ReadOnly, Fast], zrevrank)
+            .keys(first_key::READ)
+            .doc("2.0.0", "key member [WITHSCORE]", "Counts the members that come after one."),
+        Command::new("zrem", AtLeast(3), &[Write, Fast], zrem).keys(first_key::REMOVED_FROM).doc(
+            "1.2.0",
+            "key member [member ...]",
+            "Removes members by name.",
         ),
-        Command::new("zrem", AtLeast(3), &[Write, Fast], zrem)
-            .keys(&[KeySpec::at(1, &[RW, Delete])])
-            .doc("1.2.0", "key member [member ...]", "Removes members by name."),
         Command::new("zrandmember", AtLeast(2), &[ReadOnly], zrandmember)
-            .keys(READS_KEY)
-            .tips(&["nondeterministic_output"])
+            .keys(first_key::READ)
+            .tips(&[tip::VARIES])
             .doc("6.2.0", "key [count [WITHSCORES]]", "Picks members at random."),
         Command::new("zscan", AtLeast(3), &[ReadOnly], zscan)
-            .keys(READS_KEY)
-            .tips(&["nondeterministic_output"])
+            .keys(first_key::READ)
+            .tips(&[tip::VARIES])
             .doc(
                 "2.8.0",
                 "key cursor [MATCH pattern] [COUNT count]",

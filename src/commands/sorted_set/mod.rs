@@ -21,7 +21,6 @@ pub const FAMILY: Family = Family(
     &[adding::COMMANDS, algebra::COMMANDS, members::COMMANDS, popping::COMMANDS, ranges::COMMANDS],
 );
 
-pub(super) const READS_KEY: &[KeySpec] = &[KeySpec::at(1, &[RO, Access])];
 pub(super) const DESTINATION: KeySpec = KeySpec::at(1, &[OW, Update]);
 
 pub(super) fn limits(settings: &Settings) -> PackLimits {

@@ -8,15 +8,14 @@ use crate::keyspace::{Millis, ValueType};
 use crate::types::sorted_set::Direction::{self, Ascending, Descending};
 use crate::types::sorted_set::{Iter, SortedSet};
 
-const POPS_KEY: &[KeySpec] = &[KeySpec::at(1, &[RW, Access, Delete])];
 const POPS_KEYS_BEFORE_TIMEOUT: &[KeySpec] = &[KeySpec::range(1, -2, 1, &[RW, Access, Delete])];
 
 pub const COMMANDS: &[Command] = &[
     Command::new("zpopmin", AtLeast(2), &[Write, Fast], |cx, args| zpop(cx, args, Ascending))
-        .keys(POPS_KEY)
+        .keys(first_key::TAKEN_FROM)
         .doc("5.0.0", "key [count]", "Takes the members with the lowest scores."),
     Command::new("zpopmax", AtLeast(2), &[Write, Fast], |cx, args| zpop(cx, args, Descending))
-        .keys(POPS_KEY)
+        .keys(first_key::TAKEN_FROM)
         .doc("5.0.0", "key [count]", "Takes the members with the highest scores."),
     Command::new("bzpopmin", AtLeast(3), &[Write, Blocking, Fast], |cx, args| {
         bzpop(cx, args, Ascending)

@@ -3,16 +3,14 @@
 use std::ops::Range;
 
 use super::selection::{By, Limit, Selection};
-use super::{DESTINATION, Listing, READS_KEY, limits};
+use super::{DESTINATION, Listing, limits};
 use crate::commands::prelude::*;
 use crate::types::sorted_set::Direction::{self, Ascending, Descending};
 use crate::types::sorted_set::SortedSet;
 
-const REMOVES_FROM_KEY: &[KeySpec] = &[KeySpec::at(1, &[RW, Delete])];
-
 pub const COMMANDS: &[Command] = &[
     Command::new("zrange", AtLeast(4), &[ReadOnly], |cx, args| read(cx, args, None))
-        .keys(READS_KEY)
+        .keys(first_key::READ)
         .doc(
             "1.2.0",
             "key start stop [BYSCORE | BYLEX] [REV] [LIMIT offset count] [WITHSCORES]",
@@ -21,12 +19,12 @@ pub const COMMANDS: &[Command] = &[
     Command::new("zrevrange", AtLeast(4), &[ReadOnly], |cx, args| {
         read(cx, args, Some((By::Rank, Descending)))
     })
-    .keys(READS_KEY)
+    .keys(first_key::READ)
     .doc("1.2.0", "key start stop [WITHSCORES]", "Reads a range of ranks from the top."),
     Command::new("zrangebyscore", AtLeast(4), &[ReadOnly], |cx, args| {
         read(cx, args, Some((By::Score, Ascending)))
     })
-    .keys(READS_KEY)
+    .keys(first_key::READ)
     .doc(
         "1.0.5",
         "key min max [WITHSCORES] [LIMIT offset count]",
@@ -35,7 +33,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new("zrevrangebyscore", AtLeast(4), &[ReadOnly], |cx, args| {
         read(cx, args, Some((By::Score, Descending)))
     })
-    .keys(READS_KEY)
+    .keys(first_key::READ)
     .doc(
         "2.2.0",
         "key max min [WITHSCORES] [LIMIT offset count]",
@@ -44,7 +42,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new("zrangebylex", AtLeast(4), &[ReadOnly], |cx, args| {
         read(cx, args, Some((By::Member, Ascending)))
     })
-    .keys(READS_KEY)
+    .keys(first_key::READ)
     .doc(
         "2.8.9",
         "key min max [LIMIT offset count]",
@@ -53,7 +51,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new("zrevrangebylex", AtLeast(4), &[ReadOnly], |cx, args| {
         read(cx, args, Some((By::Member, Descending)))
     })
-    .keys(READS_KEY)
+    .keys(first_key::READ)
     .doc(
         "2.8.9",
         "key max min [LIMIT offset count]",
@@ -67,21 +65,21 @@ pub const COMMANDS: &[Command] = &[
             "Copies a range of a sorted set to a key.",
         ),
     Command::new("zcount", Exactly(4), &[ReadOnly, Fast], |cx, args| count(cx, args, By::Score))
-        .keys(READS_KEY)
+        .keys(first_key::READ)
         .doc("2.0.0", "key min max", "Counts the members in a range of scores."),
     Command::new("zlexcount", Exactly(4), &[ReadOnly, Fast], |cx, args| {
         count(cx, args, By::Member)
     })
-    .keys(READS_KEY)
+    .keys(first_key::READ)
     .doc("2.8.9", "key min max", "Counts a range of members that share one score."),
     Command::new("zremrangebyrank", Exactly(4), &[Write], |cx, args| remove(cx, args, By::Rank))
-        .keys(REMOVES_FROM_KEY)
+        .keys(first_key::REMOVED_FROM)
         .doc("2.0.0", "key start stop", "Removes a range of ranks."),
     Command::new("zremrangebyscore", Exactly(4), &[Write], |cx, args| remove(cx, args, By::Score))
-        .keys(REMOVES_FROM_KEY)
+        .keys(first_key::REMOVED_FROM)
         .doc("1.2.0", "key min max", "Removes the members in a range of scores."),
     Command::new("zremrangebylex", Exactly(4), &[Write], |cx, args| remove(cx, args, By::Member))
-        .keys(REMOVES_FROM_KEY)
+        .keys(first_key::REMOVED_FROM)
         .doc("2.8.9", "key min max", "Removes a range of members that share one score."),
 ];
 

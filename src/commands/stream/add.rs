@@ -1,6 +1,6 @@
 //! Adding entries, trimming, and setting the counters that follow from both.
 
-use super::{DELETES, UNREPEATABLE, UPDATES, get_or_create, ids, now, references_named};
+use super::{get_or_create, ids, now, references_named};
 use crate::commands::prelude::*;
 use crate::config::Settings;
 use crate::resp::Keyword;
@@ -8,8 +8,8 @@ use crate::types::stream::{BlockLimits, Id, References, Stream, Threshold, Trim,
 
 pub const COMMANDS: &[Command] = &[
     Command::new("xadd", AtLeast(5), &[Write, DenyOom, Fast], xadd)
-        .keys(UPDATES)
-        .tips(UNREPEATABLE)
+        .keys(first_key::UPDATED)
+        .tips(&[tip::VARIES])
         .doc(
             "5.0.0",
             "key [NOMKSTREAM] [KEEPREF | DELREF | ACKED] [IDMPAUTO pid | IDMP pid iid] \
@@ -17,16 +17,21 @@ pub const COMMANDS: &[Command] = &[
              [field value ...]",
             "Adds an entry to a stream, and can trim it.",
         ),
-    Command::new("xtrim", AtLeast(4), &[Write], xtrim).keys(DELETES).tips(UNREPEATABLE).doc(
-        "5.0.0",
-        "key <MAXLEN | MINID> [= | ~] threshold [LIMIT count] [KEEPREF | DELREF | ACKED]",
-        "Removes the oldest entries of a stream.",
-    ),
-    Command::new("xsetid", AtLeast(3), &[Write, DenyOom, Fast], xsetid).keys(UPDATES).doc(
-        "5.0.0",
-        "key last-id [ENTRIESADDED entries-added] [MAXDELETEDID max-deleted-id]",
-        "Sets the last id and the counters of a stream.",
-    ),
+    Command::new("xtrim", AtLeast(4), &[Write], xtrim)
+        .keys(first_key::REMOVED_FROM)
+        .tips(&[tip::VARIES])
+        .doc(
+            "5.0.0",
+            "key <MAXLEN | MINID> [= | ~] threshold [LIMIT count] [KEEPREF | DELREF | ACKED]",
+            "Removes the oldest entries of a stream.",
+        ),
+    Command::new("xsetid", AtLeast(3), &[Write, DenyOom, Fast], xsetid)
+        .keys(first_key::UPDATED)
+        .doc(
+            "5.0.0",
+            "key last-id [ENTRIESADDED entries-added] [MAXDELETEDID max-deleted-id]",
+            "Sets the last id and the counters of a stream.",
+        ),
 ];
 
 const TRIMMED: Event = Event::stream("xtrim");

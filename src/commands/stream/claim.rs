@@ -1,20 +1,20 @@
 //! Handing pending entries to another consumer.
 
-use super::{DELETES, UNREPEATABLE, UPDATES, greet, ids, no_key_or_group, now};
+use super::{greet, ids, no_key_or_group, now};
 use super::{reply_each, reply_entry, report};
 use crate::commands::prelude::*;
 use crate::types::stream::{ConsumerId, Entry, Group, Id, Log, Pending, Stream};
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("xclaim", AtLeast(6), &[Write, Fast], xclaim).keys(UPDATES).tips(UNREPEATABLE).doc(
+    Command::new("xclaim", AtLeast(6), &[Write, Fast], xclaim).keys(first_key::UPDATED).tips(&[tip::VARIES]).doc(
         "5.0.0",
         "key group consumer min-idle-time id [id ...] [IDLE ms] [TIME unix-time-milliseconds] \
          [RETRYCOUNT count] [FORCE] [JUSTID] [LASTID lastid]",
         "Hands chosen pending entries to a consumer, if they have been idle long enough.",
     ),
     Command::new("xautoclaim", AtLeast(6), &[Write, Fast], xautoclaim)
-        .keys(DELETES)
-        .tips(UNREPEATABLE)
+        .keys(first_key::REMOVED_FROM)
+        .tips(&[tip::VARIES])
         .doc(
             "6.2.0",
             "key group consumer min-idle-time start [COUNT count] [JUSTID]",

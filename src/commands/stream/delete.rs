@@ -1,16 +1,16 @@
 //! Deleting chosen entries.
 
-use super::{DELETES, ids, references_named};
+use super::{ids, references_named};
 use crate::commands::prelude::*;
 use crate::types::stream::{Deletion, References, Stream};
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("xdel", AtLeast(3), &[Write, Fast], xdel).keys(DELETES).doc(
+    Command::new("xdel", AtLeast(3), &[Write, Fast], xdel).keys(first_key::REMOVED_FROM).doc(
         "5.0.0",
         "key id [id ...]",
         "Deletes entries from a stream.",
     ),
-    Command::new("xdelex", AtLeast(5), &[Write, Fast], xdelex).keys(DELETES).doc(
+    Command::new("xdelex", AtLeast(5), &[Write, Fast], xdelex).keys(first_key::REMOVED_FROM).doc(
         "8.2.0",
         "key [KEEPREF | DELREF | ACKED] IDS numids id [id ...]",
         "Deletes entries from a stream, with regard to the groups that refer to them.",

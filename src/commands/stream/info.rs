@@ -1,6 +1,6 @@
 //! XINFO: describing streams, groups and consumers.
 
-use super::{UNREPEATABLE, no_group, now, reply_each, reply_entries, reply_entry};
+use super::{no_group, now, reply_each, reply_entries, reply_entry};
 use crate::commands::prelude::*;
 use crate::types::stream::{Consumer, ConsumerId, Group, Id, Log, Stream};
 
@@ -13,11 +13,10 @@ pub const COMMANDS: &[Command] = &[Command::container("xinfo", SUBCOMMANDS).doc(
 )];
 
 const SUBCOMMANDS: &[Command] = &[
-    Command::new("consumers", Exactly(4), &[ReadOnly], consumers).keys(KEY).tips(UNREPEATABLE).doc(
-        "5.0.0",
-        "key group",
-        "Describes the consumers of a group.",
-    ),
+    Command::new("consumers", Exactly(4), &[ReadOnly], consumers)
+        .keys(KEY)
+        .tips(&[tip::VARIES])
+        .doc("5.0.0", "key group", "Describes the consumers of a group."),
     Command::new("groups", Exactly(3), &[ReadOnly], groups).keys(KEY).doc(
         "5.0.0",
         "key",

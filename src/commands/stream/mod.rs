@@ -32,11 +32,6 @@ pub const FAMILY: Family = Family(
     ],
 );
 
-const READS: &[KeySpec] = &[KeySpec::at(1, &[RO, Access])];
-const UPDATES: &[KeySpec] = &[KeySpec::at(1, &[RW, Update])];
-const DELETES: &[KeySpec] = &[KeySpec::at(1, &[RW, Delete])];
-const UNREPEATABLE: &[&str] = &["nondeterministic_output"];
-
 const CONSUMER_CREATED: Event = Event::stream("xgroup-createconsumer");
 
 /// The time, in the unit of ids and deliveries.

@@ -1,25 +1,28 @@
 //! Listing, acknowledging and releasing a group's pending entries.
 
-use super::{READS, UNREPEATABLE, UPDATES, ids, no_key_or_group, now, reply_each};
+use super::{ids, no_key_or_group, now, reply_each};
 use crate::commands::prelude::*;
 use crate::types::stream::{Group, Id, Pending, Stream};
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("xack", AtLeast(4), &[Write, Fast], xack).keys(UPDATES).doc(
+    Command::new("xack", AtLeast(4), &[Write, Fast], xack).keys(first_key::UPDATED).doc(
         "5.0.0",
         "key group id [id ...]",
         "Takes entries off a group's pending list.",
     ),
-    Command::new("xnack", AtLeast(7), &[Write, Fast], xnack).keys(UPDATES).doc(
+    Command::new("xnack", AtLeast(7), &[Write, Fast], xnack).keys(first_key::UPDATED).doc(
         "8.8.0",
         "key group <SILENT | FAIL | FATAL> IDS numids id [id ...] [RETRYCOUNT count] [FORCE]",
         "Gives pending entries back to their group, for any consumer to claim at once.",
     ),
-    Command::new("xpending", AtLeast(3), &[ReadOnly], xpending).keys(READS).tips(UNREPEATABLE).doc(
-        "5.0.0",
-        "key group [[IDLE min-idle-time] start end count [consumer]]",
-        "Sums up or lists the pending entries of a group.",
-    ),
+    Command::new("xpending", AtLeast(3), &[ReadOnly], xpending)
+        .keys(first_key::READ)
+        .tips(&[tip::VARIES])
+        .doc(
+            "5.0.0",
+            "key group [[IDLE min-idle-time] start end count [consumer]]",
+            "Sums up or lists the pending entries of a group.",
+        ),
 ];
 
 /// `XACK key group id [id ...]`

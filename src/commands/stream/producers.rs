@@ -1,18 +1,18 @@
 //! Managing what a stream remembers of its producers.
 
-use super::{UPDATES, ids, now};
+use super::{ids, now};
 use crate::commands::prelude::*;
 use crate::config::Settings;
 use crate::types::stream::{Retention, Stream};
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("xcfgset", AtLeast(2), &[Write, Fast], xcfgset).keys(UPDATES).doc(
+    Command::new("xcfgset", AtLeast(2), &[Write, Fast], xcfgset).keys(first_key::UPDATED).doc(
         "8.6.0",
         "key [IDMP-DURATION idmp-duration] [IDMP-MAXSIZE idmp-maxsize]",
         "Sets for how long, and for how many entries, a stream catches a producer's retries.",
     ),
     Command::new("xidmprecord", Exactly(5), &[Write, DenyOom, Fast], xidmprecord)
-        .keys(UPDATES)
+        .keys(first_key::UPDATED)
         .doc("8.6.2", "key pid iid stream-id", "Records an existing entry as a producer's."),
 ];
 

@@ -1,6 +1,6 @@
 //! Reading entries, and what XREAD and XREADGROUP have in common.
 
-use super::{READS, ids, reply_entries};
+use super::{ids, reply_entries};
 use crate::commands::blocking::deadline_in_milliseconds;
 use crate::commands::prelude::*;
 use crate::commands::{Begin, Find};
@@ -9,30 +9,31 @@ use crate::keyspace::{Millis, ValueType};
 use crate::resp::{Open, OwnedRequest};
 use crate::types::stream::{Id, Log, Stream};
 
-pub const COMMANDS: &[Command] =
-    &[
-        Command::new("xlen", Exactly(2), &[ReadOnly, Fast], xlen)
-            .keys(&[KeySpec::at(1, &[RO])])
-            .doc("5.0.0", "key", "Counts the entries of a stream."),
-        Command::new("xrange", AtLeast(4), &[ReadOnly], |cx, args| xrange(cx, args, false))
-            .keys(READS)
-            .doc("5.0.0", "key start end [COUNT count]", "Reads the entries between two ids."),
-        Command::new("xrevrange", AtLeast(4), &[ReadOnly], |cx, args| xrange(cx, args, true))
-            .keys(READS)
-            .doc(
-                "5.0.0",
-                "key end start [COUNT count]",
-                "Reads the entries between two ids, newest first.",
-            ),
-        Command::new("xread", AtLeast(4), &[ReadOnly, Blocking], xread)
-            .keys(&[keys_after_streams(1)])
-            .reach(Reach::Depends(reach))
-            .doc(
-                "5.0.0",
-                "[COUNT count] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]",
-                "Reads what streams have after given ids, and can wait for it.",
-            ),
-    ];
+pub const COMMANDS: &[Command] = &[
+    Command::new("xlen", Exactly(2), &[ReadOnly, Fast], xlen).keys(first_key::MEASURED).doc(
+        "5.0.0",
+        "key",
+        "Counts the entries of a stream.",
+    ),
+    Command::new("xrange", AtLeast(4), &[ReadOnly], |cx, args| xrange(cx, args, false))
+        .keys(first_key::READ)
+        .doc("5.0.0", "key start end [COUNT count]", "Reads the entries between two ids."),
+    Command::new("xrevrange", AtLeast(4), &[ReadOnly], |cx, args| xrange(cx, args, true))
+        .keys(first_key::READ)
+        .doc(
+            "5.0.0",
+            "key end start [COUNT count]",
+            "Reads the entries between two ids, newest first.",
+        ),
+    Command::new("xread", AtLeast(4), &[ReadOnly, Blocking], xread)
+        .keys(&[keys_after_streams(1)])
+        .reach(Reach::Depends(reach))
+        .doc(
+            "5.0.0",
+            "[COUNT count] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]",
+            "Reads what streams have after given ids, and can wait for it.",
+        ),
+];
 
 pub const fn keys_after_streams(from: usize) -> KeySpec {
     let first_half = Find::Range { last: -1, step: 1, limit: 2 };

@@ -2,12 +2,11 @@
 
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::READS;
 use crate::commands::prelude::*;
 use crate::types::string::StrRef;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("digest", Exactly(2), &[ReadOnly, Fast], digest).keys(READS).doc(
+    Command::new("digest", Exactly(2), &[ReadOnly, Fast], digest).keys(first_key::READ).doc(
         "8.4.0",
         "key",
         "Hashes a string with XXH3.",

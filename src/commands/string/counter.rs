@@ -1,33 +1,24 @@
 //! Strings as numbers.
 
-use super::UPDATES;
 use crate::commands::prelude::*;
 use crate::keyspace::Entry;
 use crate::resp::{LongDouble, parse_int};
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("incr", Exactly(2), &[Write, DenyOom, Fast], incr).keys(UPDATES).doc(
-        "1.0.0",
-        "key",
-        "Adds one to a counter.",
-    ),
-    Command::new("decr", Exactly(2), &[Write, DenyOom, Fast], decr).keys(UPDATES).doc(
-        "1.0.0",
-        "key",
-        "Takes one from a counter.",
-    ),
-    Command::new("incrby", Exactly(3), &[Write, DenyOom, Fast], incrby).keys(UPDATES).doc(
-        "1.0.0",
-        "key increment",
-        "Adds an integer to a counter.",
-    ),
-    Command::new("decrby", Exactly(3), &[Write, DenyOom, Fast], decrby).keys(UPDATES).doc(
-        "1.0.0",
-        "key decrement",
-        "Takes an integer from a counter.",
-    ),
+    Command::new("incr", Exactly(2), &[Write, DenyOom, Fast], incr)
+        .keys(first_key::READ_AND_UPDATED)
+        .doc("1.0.0", "key", "Adds one to a counter."),
+    Command::new("decr", Exactly(2), &[Write, DenyOom, Fast], decr)
+        .keys(first_key::READ_AND_UPDATED)
+        .doc("1.0.0", "key", "Takes one from a counter."),
+    Command::new("incrby", Exactly(3), &[Write, DenyOom, Fast], incrby)
+        .keys(first_key::READ_AND_UPDATED)
+        .doc("1.0.0", "key increment", "Adds an integer to a counter."),
+    Command::new("decrby", Exactly(3), &[Write, DenyOom, Fast], decrby)
+        .keys(first_key::READ_AND_UPDATED)
+        .doc("1.0.0", "key decrement", "Takes an integer from a counter."),
     Command::new("incrbyfloat", Exactly(3), &[Write, DenyOom, Fast], incrbyfloat)
-        .keys(UPDATES)
+        .keys(first_key::READ_AND_UPDATED)
         .doc("2.6.0", "key increment", "Adds a float to a counter."),
 ];
 

@@ -1,11 +1,11 @@
 //! Reading whole strings.
 
 use super::lifetime::Lifetime;
-use super::{READS, UPDATES, reply_string};
+use super::reply_string;
 use crate::commands::prelude::*;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("get", Exactly(2), &[ReadOnly, Fast], get).keys(READS).doc(
+    Command::new("get", Exactly(2), &[ReadOnly, Fast], get).keys(first_key::READ).doc(
         "1.0.0",
         "key",
         "Reads a string.",
@@ -13,12 +13,14 @@ pub const COMMANDS: &[Command] = &[
     Command::new("mget", AtLeast(2), &[ReadOnly, Fast], mget)
         .keys(&[KeySpec::rest(1, &[RO, Access])])
         .split(Fold::Concatenate)
-        .tips(&["request_policy:multi_shard"])
+        .tips(&[tip::SPLIT_BY_KEY])
         .doc("1.0.0", "key [key ...]", "Reads several strings."),
-    Command::new("getdel", Exactly(2), &[Write, Fast], getdel)
-        .keys(&[KeySpec::at(1, &[RW, Access, Delete])])
-        .doc("6.2.0", "key", "Reads a string and removes it."),
-    Command::new("getex", AtLeast(2), &[Write, Fast], getex).keys(UPDATES).doc(
+    Command::new("getdel", Exactly(2), &[Write, Fast], getdel).keys(first_key::TAKEN_FROM).doc(
+        "6.2.0",
+        "key",
+        "Reads a string and removes it.",
+    ),
+    Command::new("getex", AtLeast(2), &[Write, Fast], getex).keys(first_key::READ_AND_UPDATED).doc(
         "6.2.0",
         "key [EX seconds | PX milliseconds | EXAT unix-time-seconds | \
          PXAT unix-time-milliseconds | PERSIST]",

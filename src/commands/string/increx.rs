@@ -1,19 +1,24 @@
 //! INCREX: a counter with bounds and a deadline, which is a rate limiter in one command.
 
-use super::UPDATES;
 use super::counter::Number;
 use super::lifetime::{Deadline, Lifetime};
 use crate::commands::prelude::*;
 use crate::resp::LongDouble;
 
-pub const COMMANDS: &[Command] =
-    &[Command::new("increx", AtLeast(2), &[Write, DenyOom, Fast], increx).keys(UPDATES).doc(
-        "8.8.0",
-        "key [BYFLOAT float | BYINT integer] [SATURATE] [LBOUND lowerbound] [UBOUND upperbound] \
+pub const COMMANDS: &[Command] = &[Command::new(
+    "increx",
+    AtLeast(2),
+    &[Write, DenyOom, Fast],
+    increx,
+)
+.keys(first_key::READ_AND_UPDATED)
+.doc(
+    "8.8.0",
+    "key [BYFLOAT float | BYINT integer] [SATURATE] [LBOUND lowerbound] [UBOUND upperbound] \
          [EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | \
          PERSIST] [ENX]",
-        "Adds to a counter within bounds, and changes its deadline.",
-    )];
+    "Adds to a counter within bounds, and changes its deadline.",
+)];
 
 const INFINITE_STEP: Error = Error::fixed("ERR BYFLOAT increment cannot be Infinity");
 const INFINITE_VALUE: Error = Error::fixed("ERR value cannot be Infinity");

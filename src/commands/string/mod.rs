@@ -29,10 +29,6 @@ pub const FAMILY: Family = Family(
     ],
 );
 
-/// The first key, for the commands that only read it, and for those that change what they read.
-pub(super) const READS: &[KeySpec] = &[KeySpec::at(1, &[RO, Access])];
-pub(super) const UPDATES: &[KeySpec] = &[KeySpec::at(1, &[RW, Access, Update])];
-
 #[inline]
 fn reply_string(reply: &mut Replies, string: Option<StrRef<'_>>) {
     match string {

@@ -2,33 +2,36 @@
 
 use std::ops::Range;
 
-use super::{READS, reply_part};
+use super::reply_part;
 use crate::commands::prelude::*;
 use crate::config::Settings;
 use crate::resp::Span;
 use crate::types::string::Str;
 
-pub const COMMANDS: &[Command] = &[
-    Command::new("strlen", Exactly(2), &[ReadOnly, Fast], strlen)
-        .keys(&[KeySpec::at(1, &[RO])])
-        .doc("2.2.0", "key", "Measures a string in bytes."),
-    Command::new("getrange", Exactly(4), &[ReadOnly, Brief], getrange).keys(READS).doc(
-        "2.4.0",
-        "key start end",
-        "Reads part of a string.",
-    ),
-    Command::new("substr", Exactly(4), &[ReadOnly, Brief], getrange).keys(READS).doc(
-        "1.0.0",
-        "key start end",
-        "The old name of GETRANGE.",
-    ),
-    Command::new("setrange", Exactly(4), &[Write, DenyOom], setrange)
-        .keys(&[KeySpec::at(1, &[RW, Update])])
-        .doc("2.2.0", "key offset value", "Writes over part of a string, padding it with zeros."),
-    Command::new("append", Exactly(3), &[Write, DenyOom, Fast], append)
-        .keys(&[KeySpec::at(1, &[RW, Insert])])
-        .doc("2.0.0", "key value", "Adds to the end of a string."),
-];
+pub const COMMANDS: &[Command] =
+    &[
+        Command::new("strlen", Exactly(2), &[ReadOnly, Fast], strlen)
+            .keys(first_key::MEASURED)
+            .doc("2.2.0", "key", "Measures a string in bytes."),
+        Command::new("getrange", Exactly(4), &[ReadOnly, Brief], getrange)
+            .keys(first_key::READ)
+            .doc("2.4.0", "key start end", "Reads part of a string."),
+        Command::new("substr", Exactly(4), &[ReadOnly, Brief], getrange).keys(first_key::READ).doc(
+            "1.0.0",
+            "key start end",
+            "The old name of GETRANGE.",
+        ),
+        Command::new("setrange", Exactly(4), &[Write, DenyOom], setrange)
+            .keys(first_key::UPDATED)
+            .doc(
+                "2.2.0",
+                "key offset value",
+                "Writes over part of a string, padding it with zeros.",
+            ),
+        Command::new("append", Exactly(3), &[Write, DenyOom, Fast], append)
+            .keys(first_key::ADDED_TO)
+            .doc("2.0.0", "key value", "Adds to the end of a string."),
+    ];
 
 const BAD_OFFSET: Error = Error::fixed("ERR offset is out of range");
 const TOO_LONG: Error =

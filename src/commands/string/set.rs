@@ -2,14 +2,13 @@
 
 use super::compare::Comparison;
 use super::lifetime::{Deadline, Lifetime};
-use super::{UPDATES, reply_string};
+use super::reply_string;
 use crate::commands::expiry::TimeForm;
 use crate::commands::prelude::*;
 use crate::commands::{Begin, Find};
 use crate::keyspace::{Db, Entry};
 
-const OVERWRITES: &[KeySpec] = &[KeySpec::at(1, &[OW, Update])];
-const SPREADS: &[&str] = &["request_policy:multi_shard", "response_policy:all_succeeded"];
+const SPREADS: &[&str] = &[tip::SPLIT_BY_KEY, tip::ALL_SUCCEED];
 
 pub const COMMANDS: &[Command] = &[
     Command::new("set", AtLeast(3), &[Write, DenyOom, Brief], set)
@@ -21,24 +20,18 @@ pub const COMMANDS: &[Command] = &[
              PXAT unix-time-milliseconds | KEEPTTL]",
             "Makes a key a string, whatever it was.",
         ),
-    Command::new("setex", Exactly(4), &[Write, DenyOom, Brief], setex).keys(OVERWRITES).doc(
-        "2.0.0",
-        "key seconds value",
-        "Sets a string that lives for some seconds.",
-    ),
-    Command::new("psetex", Exactly(4), &[Write, DenyOom, Brief], psetex).keys(OVERWRITES).doc(
-        "2.6.0",
-        "key milliseconds value",
-        "Sets a string that lives for some milliseconds.",
-    ),
+    Command::new("setex", Exactly(4), &[Write, DenyOom, Brief], setex)
+        .keys(first_key::OVERWRITTEN)
+        .doc("2.0.0", "key seconds value", "Sets a string that lives for some seconds."),
+    Command::new("psetex", Exactly(4), &[Write, DenyOom, Brief], psetex)
+        .keys(first_key::OVERWRITTEN)
+        .doc("2.6.0", "key milliseconds value", "Sets a string that lives for some milliseconds."),
     Command::new("setnx", Exactly(3), &[Write, DenyOom, Fast], setnx)
         .keys(&[KeySpec::at(1, &[OW, Insert])])
         .doc("1.0.0", "key value", "Sets a string unless the key exists."),
-    Command::new("getset", Exactly(3), &[Write, DenyOom, Fast], getset).keys(UPDATES).doc(
-        "1.0.0",
-        "key value",
-        "Swaps a string for a new one.",
-    ),
+    Command::new("getset", Exactly(3), &[Write, DenyOom, Fast], getset)
+        .keys(first_key::READ_AND_UPDATED)
+        .doc("1.0.0", "key value", "Swaps a string for a new one."),
     Command::new("mset", AtLeast(3), &[Write, DenyOom, Brief], mset)
         .keys(&[KeySpec::range(1, -1, 2, &[OW, Update])])
         .split(Fold::AllOk)

@@ -65,6 +65,13 @@ impl Context<'_> {
         };
         Some(self.wait.insert(Box::new(wait)))
     }
+
+    /// Blocks, or where that is not allowed replies as a pop that has timed out does.
+    pub fn wait_to_pop(&mut self, keys: Args<'_>, value_type: ValueType, deadline: Option<Millis>) {
+        if self.block(keys, value_type, deadline).is_none() {
+            self.reply.null_array();
+        }
+    }
 }
 
 pub(super) fn enqueue(cx: &mut Context<'_>, command: &Command, args: &Args<'_>, mut wait: Wait) {

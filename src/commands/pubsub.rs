@@ -136,8 +136,7 @@ fn publish(cx: &mut Context<'_>, args: &mut Args<'_>, topic: Topic) -> Result<()
 fn list(cx: &mut Context<'_>, args: &mut Args<'_>, topic: Topic) -> Result<()> {
     let pattern = args.next();
     if !args.is_done() {
-        let before = "ERR unknown subcommand or wrong number of arguments for '";
-        return Err(Error::quoting(before, args.at(1).bytes()?, "'. Try PUBSUB HELP."));
+        return Err(Error::subcommand_syntax(args));
     }
     let (hub, reply) = cx.hub_and_reply();
     let is_wanted = |name: &&[u8]| pattern.is_none_or(|pattern| glob::matches(pattern, name));

@@ -1,20 +1,12 @@
 //! What SCAN, HSCAN, SSCAN and ZSCAN share: their arguments and the shape of their reply.
 
 use super::prelude::*;
-use crate::resp::{glob, parse_int};
+use crate::resp::{glob, parse_unsigned};
 use crate::types::index::Cursor;
 
 /// Redis reads a cursor before it looks the key up, and the options after.
 pub fn parse_cursor(args: &mut Args<'_>) -> Result<u64> {
-    let word = args.bytes()?;
-    let text = std::str::from_utf8(word.trim_ascii_start()).unwrap_or_default();
-    let cursor = match text.strip_prefix('-') {
-        None => text.parse().ok(),
-        // Only a plain negative integer is refused. Any other, such as `-0`, wraps as in `strtoull`.
-        Some(digits) if parse_int(word).is_some() || digits.starts_with('+') => None,
-        Some(digits) => digits.parse().ok().map(u64::wrapping_neg),
-    };
-    cursor.ok_or(Error::fixed("ERR invalid cursor"))
+    parse_unsigned(args.bytes()?).ok_or(Error::fixed("ERR invalid cursor"))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

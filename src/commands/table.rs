@@ -1,7 +1,7 @@
 //! Finds a request's row by name.
 
 use super::{Command, Family, Group, unsupported};
-use crate::resp::{Args, Error};
+use crate::resp::{Args, Error, until_nul};
 
 /// Roomy enough that nearly every name is found at the first try.
 const SLOTS: usize = 2048;
@@ -74,7 +74,7 @@ impl CommandTable {
     pub fn unknown(&self, args: &Args<'_>) -> Error {
         const QUOTED: usize = 128;
         fn clip(text: &[u8], room: usize) -> &[u8] {
-            &text[..memchr::memchr(0, text).unwrap_or(text.len()).min(room)]
+            until_nul(&text[..text.len().min(room)])
         }
         if let Some(refusal) = unsupported::refusal(args) {
             return refusal;

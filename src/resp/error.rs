@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use super::Args;
+use super::{Args, until_nul};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -34,7 +34,7 @@ impl Error {
     /// An error that repeats a client's bytes, which need not be UTF-8, between two texts.
     pub fn quoting(before: &str, quoted: &[u8], after: &str) -> Self {
         // Redis formats these as C strings.
-        let quoted = &quoted[..memchr::memchr(0, quoted).unwrap_or(quoted.len())];
+        let quoted = until_nul(quoted);
         Self::new([before.as_bytes(), quoted, after.as_bytes()].concat())
     }
 

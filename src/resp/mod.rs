@@ -15,6 +15,12 @@ pub use args::{Args, Keyword, OwnedRequest, Span};
 pub use burst::Burst;
 pub use error::{Error, Result};
 pub use long_double::LongDouble;
-pub use number::{DoubleBuffer, parse_double, parse_double_loosely, parse_int};
+pub use number::{DoubleBuffer, parse_double, parse_double_loosely, parse_int, parse_unsigned};
 pub use reply::{Mark, Open, Protocol, Replies};
 pub use request::{Parser, ProtocolError};
+
+/// What C takes for the string, as Redis does wherever it formats or parses one with C's library.
+#[inline]
+pub fn until_nul(text: &[u8]) -> &[u8] {
+    &text[..memchr::memchr(0, text).unwrap_or(text.len())]
+}

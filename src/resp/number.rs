@@ -28,6 +28,20 @@ pub fn parse_int(text: &[u8]) -> Option<i64> {
     if negative { 0i64.checked_sub_unsigned(magnitude) } else { magnitude.try_into().ok() }
 }
 
+/// An unsigned number, as in a cursor or a stream id. Beyond plain integers, which must not be
+/// negative, it takes what C's `strtoull` does: leading spaces and zeros, and a sign that wraps.
+#[inline]
+pub fn parse_unsigned(text: &[u8]) -> Option<u64> {
+    if let Some(number) = parse_int(text) {
+        return number.try_into().ok();
+    }
+    let text = str::from_utf8(text.trim_ascii_start()).ok()?;
+    match text.strip_prefix('-') {
+        Some(digits) if !digits.starts_with('+') => digits.parse().ok().map(u64::wrapping_neg),
+        _ => text.parse().ok(),
+    }
+}
+
 /// Reads a double. NaN is refused, and so is a finite number that rounds to zero or infinity.
 #[inline]
 pub fn parse_double(text: &[u8]) -> Option<f64> {

@@ -1,10 +1,12 @@
 //! Words and quotes as redis-cli writes them, which inline commands and redis.conf share.
 
+use super::until_nul;
+
 use std::fmt::Write;
 
 /// Splits `line` at white space. Returns `None` if a quote is left open or runs into other text.
 pub fn split(line: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let mut rest = &line[..memchr::memchr(0, line).unwrap_or(line.len())];
+    let mut rest = until_nul(line);
     let mut words = Vec::new();
     while let Some(start) = rest.iter().position(|&byte| !is_space(byte)) {
         let mut word = Vec::new();

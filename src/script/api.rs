@@ -4,10 +4,10 @@ use tracing::{debug, info, trace, warn};
 
 use super::host::{Host, go_on};
 use super::lua::{Exit, Item, Native, Outcome, Raised, Slot, Stack, Value};
-use super::values::{truncate, until_nul};
+use super::values::truncate;
 use super::{digest, from_resp, kept};
 use crate::commands::{REDIS_VERSION, ScriptKind};
-use crate::resp::{DoubleBuffer, OwnedRequest, Protocol, Span};
+use crate::resp::{DoubleBuffer, OwnedRequest, Protocol, Span, until_nul};
 
 const LOG_LEVELS: [(&str, i32); 4] =
     [("LOG_DEBUG", 0), ("LOG_VERBOSE", 1), ("LOG_NOTICE", 2), ("LOG_WARNING", 3)];

@@ -109,8 +109,7 @@ fn delete(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
 /// `FUNCTION FLUSH [ASYNC | SYNC]`
 fn flush(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     if args.len() > 1 {
-        let before = "ERR unknown subcommand or wrong number of arguments for '";
-        return Err(Error::quoting(before, args.at(1).bytes()?, "'. Try FUNCTION HELP."));
+        return Err(Error::subcommand_syntax(args));
     }
     parse_flush_mode(args, "ERR FUNCTION FLUSH only supports SYNC|ASYNC option")?;
     if let Some(registry) = Scripting::with(cx, |_, state| state.registry.take()) {

@@ -5,9 +5,8 @@ use super::host::{Host, Invocation, Job, Workspace};
 use super::kept;
 use super::lua::{Exit, Item, Key, Lua, Outcome, Raised, Slot, Stack, Value};
 use super::to_resp::Writer;
-use super::values::until_nul;
 use crate::commands::{Context, OUT_OF_ROOM, ScriptKind};
-use crate::resp::{Args, Error, Result};
+use crate::resp::{Args, Error, Result, until_nul};
 
 pub struct Script<'a> {
     pub kind: ScriptKind,

@@ -3,9 +3,9 @@
 use super::api::trim_line_ends;
 use super::kept;
 use super::lua::{Item, Slot, Stack, Value};
-use super::values::{MAX_OUTPUT_BYTES, truncate, until_nul};
+use super::values::{MAX_OUTPUT_BYTES, truncate};
 use crate::commands::stats::CoreStats;
-use crate::resp::{Error, Protocol, Replies, Result};
+use crate::resp::{Error, Protocol, Replies, Result, until_nul};
 
 pub struct Writer<'a> {
     reply: &'a mut Replies,

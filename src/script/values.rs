@@ -40,11 +40,6 @@ pub fn exact_integer(number: f64) -> Option<i64> {
     Some(truncate(number)).filter(|&integer| integer as f64 == number)
 }
 
-/// What C takes for the string.
-pub fn until_nul(text: &[u8]) -> &[u8] {
-    &text[..memchr::memchr(0, text).unwrap_or(text.len())]
-}
-
 impl Value<'_> {
     #[inline]
     pub fn is_nil(self) -> bool {

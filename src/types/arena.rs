@@ -17,14 +17,12 @@ use std::collections::BTreeSet;
 use std::iter;
 use std::sync::Arc;
 
-use super::varint;
+use super::{ARC_HEADER, varint};
 
 const SLOT_BITS: u32 = 13;
 const MAX_CHUNKS: usize = 1 << (u32::BITS - SLOT_BITS);
 const UNPADDED_CHUNKS: usize = MAX_CHUNKS / 4;
 const CHUNKS_PER_GRAIN: usize = MAX_CHUNKS / 16;
-/// The reference counts that share an allocation with a chunk's bytes.
-const ARC_HEADER: usize = 2 * size_of::<usize>();
 
 /// A store of byte strings. A clone shares every chunk until one side writes to it.
 #[derive(Clone, Debug, Default)]

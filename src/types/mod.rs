@@ -18,6 +18,9 @@ pub mod varint;
 
 pub use dict::BATCH;
 
+/// The reference counts that share an allocation with what an `Arc` holds.
+const ARC_HEADER: usize = 2 * size_of::<usize>();
+
 /// What the keyspace needs from a value of any type.
 ///
 /// A small value is stored inside its key's record as the bytes that `packed` returns. To use it,

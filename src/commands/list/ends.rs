@@ -4,7 +4,7 @@ use super::{limit, parse_end, pop_event, push_event, reply_element, reply_elemen
 use crate::commands::blocking::deadline_in_seconds;
 use crate::commands::multi_pop::MultiPop;
 use crate::commands::prelude::*;
-use crate::keyspace::{Millis, ValueType};
+use crate::keyspace::ValueType;
 use crate::types::list::End::{self, Head, Tail};
 use crate::types::list::List;
 
@@ -111,7 +111,7 @@ fn bpop(cx: &mut Context<'_>, args: &mut Args<'_>, end: End) -> Result<()> {
     let keys = args.several(args.len() - 1)?;
     let deadline = deadline_in_seconds(args.bytes()?, cx.db.now)?;
     if !take_from_any(cx, keys.clone(), end, None)? {
-        wait(cx, keys, deadline);
+        cx.wait_to_pop(keys, ValueType::List, deadline);
     }
     Ok(())
 }
@@ -131,15 +131,9 @@ fn blmpop(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let MultiPop { keys, side, count } = MultiPop::parse(args, parse_end)?;
     let deadline = deadline_in_seconds(timeout, cx.db.now)?;
     if !take_from_any(cx, keys.clone(), side, Some(count))? {
-        wait(cx, keys, deadline);
+        cx.wait_to_pop(keys, ValueType::List, deadline);
     }
     Ok(())
-}
-
-fn wait(cx: &mut Context<'_>, keys: Args<'_>, deadline: Option<Millis>) {
-    if cx.block(keys, ValueType::List, deadline).is_none() {
-        cx.reply.null_array();
-    }
 }
 
 /// Replies with the first of `keys` that exists and what was taken from it, if any does.

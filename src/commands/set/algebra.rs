@@ -83,12 +83,17 @@ fn store(cx: &mut Context<'_>, args: &mut Args<'_>, operation: Operation) -> Res
 fn sintercard(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let key_count = args.count_or(1, Error::NO_KEYS)?;
     let too_many = |_| Error::fixed("ERR Number of keys can't be greater than number of args");
-    let (keys, mut limit) = (args.several(key_count).map_err(too_many)?, 0);
+    let (keys, limit) = (args.several(key_count).map_err(too_many)?, parse_count_limit(args)?);
+    cx.reply.count(with_sets(&mut cx.db, keys, |sets| count_intersection(sets, limit))?);
+    Ok(())
+}
+
+/// The `[LIMIT limit]` that ends SINTERCARD and ZINTERCARD. Zero means none.
+pub fn parse_count_limit(args: &mut Args<'_>) -> Result<usize> {
+    let mut limit = 0;
     while args.flag("limit") {
         limit = args.count_or(0, Error::fixed("ERR LIMIT can't be negative"))?;
     }
     args.finish()?;
-    let limit = if limit == 0 { usize::MAX } else { limit };
-    cx.reply.count(with_sets(&mut cx.db, keys, |sets| count_intersection(sets, limit))?);
-    Ok(())
+    Ok(if limit == 0 { usize::MAX } else { limit })
 }

@@ -3,6 +3,8 @@
 mod algebra;
 mod members;
 
+pub(super) use algebra::parse_count_limit;
+
 use super::prelude::*;
 use crate::config::Settings;
 use crate::types::PackLimits;

@@ -2,6 +2,7 @@
 
 use super::{DESTINATION, Listing, limits};
 use crate::commands::prelude::*;
+use crate::commands::set::parse_count_limit;
 use crate::keyspace::{Db, Value, ValueType};
 use crate::types::sorted_set::algebra::{self, Aggregate, Source};
 use crate::types::sorted_set::{Entry, SortedSet};
@@ -55,7 +56,6 @@ pub const COMMANDS: &[Command] = &[
 ];
 
 const BAD_WEIGHT: Error = Error::fixed("ERR weight value is not a float");
-const BAD_LIMIT: Error = Error::fixed("ERR LIMIT can't be negative");
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Operation {
@@ -156,12 +156,7 @@ fn store(
 
 /// `ZINTERCARD numkeys key [key ...] [LIMIT limit]`
 fn zintercard(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
-    let (mut sources, mut limit) = (read_sources(&mut cx.db, args)?, 0);
-    while args.flag("limit") {
-        limit = args.count_or(0, BAD_LIMIT)?;
-    }
-    args.finish()?;
-    let limit = if limit == 0 { usize::MAX } else { limit };
+    let (mut sources, limit) = (read_sources(&mut cx.db, args)?, parse_count_limit(args)?);
     cx.reply.count(algebra::count_intersection(&mut sources, limit));
     Ok(())
 }

@@ -4,7 +4,7 @@ use super::{Listing, write_entry};
 use crate::commands::blocking::deadline_in_seconds;
 use crate::commands::multi_pop::MultiPop;
 use crate::commands::prelude::*;
-use crate::keyspace::{Millis, ValueType};
+use crate::keyspace::ValueType;
 use crate::types::sorted_set::Direction::{self, Ascending, Descending};
 use crate::types::sorted_set::{Iter, SortedSet};
 
@@ -71,12 +71,6 @@ fn pop(
     Ok(false)
 }
 
-fn wait(cx: &mut Context<'_>, keys: Args<'_>, deadline: Option<Millis>) {
-    if cx.block(keys, ValueType::SortedSet, deadline).is_none() {
-        cx.reply.null_array();
-    }
-}
-
 /// `ZPOPMIN key [count]` and `ZPOPMAX key [count]`
 fn zpop(cx: &mut Context<'_>, args: &mut Args<'_>, side: Direction) -> Result<()> {
     let keys = args.several(1)?;
@@ -102,7 +96,7 @@ fn bzpop(cx: &mut Context<'_>, args: &mut Args<'_>, side: Direction) -> Result<(
         entries.for_each(|entry| write_entry(entry, true, reply));
     })?;
     if !popped {
-        wait(cx, request.keys, deadline);
+        cx.wait_to_pop(request.keys, ValueType::SortedSet, deadline);
     }
     Ok(())
 }
@@ -136,7 +130,7 @@ fn bzmpop(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
     let (timeout, request) = (args.bytes()?, MultiPop::parse(args, parse_side)?);
     let deadline = deadline_in_seconds(timeout, cx.db.now)?;
     if !pop_several(cx, &request)? {
-        wait(cx, request.keys, deadline);
+        cx.wait_to_pop(request.keys, ValueType::SortedSet, deadline);
     }
     Ok(())
 }

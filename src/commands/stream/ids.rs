@@ -1,7 +1,7 @@
 //! The ways in which arguments spell ids.
 
 use crate::commands::prelude::*;
-use crate::resp::parse_int;
+use crate::resp::{parse_unsigned, until_nul};
 use crate::types::stream::Id;
 
 pub const INVALID_ID: Error =
@@ -68,23 +68,14 @@ fn split(text: &[u8]) -> Result<(u64, Option<&[u8]>)> {
     if text.len() > MAX_ID_TEXT {
         return Err(INVALID_ID);
     }
-    let text = &text[..memchr::memchr(0, text).unwrap_or(text.len())];
+    let text = until_nul(text);
     match memchr::memchr(b'-', text) {
         Some(dash) => Ok((number(&text[..dash])?, Some(&text[dash + 1..]))),
         None => Ok((number(text)?, None)),
     }
 }
 
-/// Redis also takes what C's `strtoull` does: leading spaces and zeros, and a sign.
 #[inline]
 fn number(text: &[u8]) -> Result<u64> {
-    if let Some(number) = parse_int(text) {
-        return number.try_into().or(Err(INVALID_ID));
-    }
-    let text = str::from_utf8(text.trim_ascii_start()).or(Err(INVALID_ID))?;
-    let number = match text.strip_prefix('-') {
-        Some(digits) if !digits.starts_with('+') => digits.parse().map(u64::wrapping_neg),
-        _ => text.parse(),
-    };
-    number.or(Err(INVALID_ID))
+    parse_unsigned(text).ok_or(INVALID_ID)
 }

@@ -1,8 +1,9 @@
 //! `struct`: numbers and strings to and from the bytes of a C structure.
 
+use crate::resp::until_nul;
 use crate::script::host::Host;
 use crate::script::lua::{Exit, Item, Native, Outcome, Stack};
-use crate::script::values::{truncate, until_nul};
+use crate::script::values::truncate;
 
 pub const NATIVES: &[(&str, Native)] =
     &[("pack", Native::new(pack)), ("unpack", Native::new(unpack)), ("size", Native::new(size))];

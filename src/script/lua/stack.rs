@@ -11,6 +11,7 @@ use std::{ptr, slice};
 use mlua::ffi::{self, lua_State};
 
 use super::{Host, Native, Outcome, Raised, Shared};
+use crate::resp::until_nul;
 
 /// A place on the stack, from 1. A native finds its arguments in the first ones.
 pub type Slot = usize;
@@ -348,7 +349,7 @@ impl<'f> Stack<'f> {
             return Err(Raised);
         }
         // The parser does not keep the name from the collector, so this slot does.
-        let name = self.push(&name[..memchr::memchr(0, name).unwrap_or(name.len())]);
+        let name = self.push(until_nul(name));
         assert!(self.top < self.room);
         self.shared.heap.enforce_limit(true);
         // SAFETY: by the invariant. This catches errors, and pushes the function or a message.

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use super::chunk::{Chunk, Gap};
 use super::{Element, End, Limit};
+use crate::types::ARC_HEADER;
 
 #[derive(Clone, Debug, Default)]
 pub struct Chain {
@@ -31,7 +32,7 @@ impl Link {
 }
 
 fn footprint(chunk: &Chunk) -> usize {
-    2 * size_of::<usize>() + size_of::<Chunk>() + chunk.capacity()
+    ARC_HEADER + size_of::<Chunk>() + chunk.capacity()
 }
 
 impl Limit {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use super::Id;
 use super::block::{Block, BlockLimits, Entry, Fields};
+use crate::types::ARC_HEADER;
 
 #[derive(Clone, Debug, Default)]
 pub struct Log {
@@ -42,7 +43,7 @@ pub struct Trim {
 }
 
 fn footprint(block: &Block) -> usize {
-    2 * size_of::<usize>() + size_of::<Block>() + block.heap_bytes()
+    ARC_HEADER + size_of::<Block>() + block.heap_bytes()
 }
 
 impl Log {

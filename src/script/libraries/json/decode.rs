@@ -1,11 +1,10 @@
 //! `cjson.decode`. It is as lenient as Redis's, and its errors name the same tokens and places.
 
 use super::{Setting, Settings};
-use crate::resp::parse_double;
+use crate::resp::{parse_double, until_nul};
 use crate::script::host::Host;
 use crate::script::kept;
 use crate::script::lua::{Exit, Item, Outcome, Raised, Stack};
-use crate::script::values::until_nul;
 
 pub fn decode(stack: &mut Stack<'_>, host: &mut Host<'_>) -> Outcome {
     stack.require(stack.top() == 1, 1, "expected 1 argument")?;

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use arrayvec::ArrayVec;
 
 use super::keys::{CAPACITY, Key, Keys, Place};
+use crate::types::ARC_HEADER;
 
 /// A full node shares with a neighbour that has this many free slots, rather than split. That
 /// leaves nodes about 85% full under random inserts, and 95% under sorted ones.
 const ROOM_TO_SHARE: usize = 4;
 /// The most that a merge may yield, so that the next insert does not undo it.
 const MERGED_WIDTH: usize = CAPACITY - ROOM_TO_SHARE;
-const ARC_HEADER: usize = 2 * size_of::<usize>();
 
 #[derive(Clone, Debug)]
 pub enum Node {

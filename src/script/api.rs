@@ -215,7 +215,8 @@ fn log(stack: &mut Stack<'_>, host: &mut Host<'_>) -> Outcome {
             host.text.extend_from_slice(word);
         }
     }
-    let line = String::from_utf8_lossy(host.text);
+    // A line break would let a script's arguments pass for entries of the server's own.
+    let line = String::from_utf8_lossy(host.text).replace(char::is_control, " ");
     match truncate(level) {
         0 => trace!("{line}"),
         1 => debug!("{line}"),

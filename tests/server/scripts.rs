@@ -249,3 +249,11 @@ fn a_large_scripts_memory_is_given_back() {
     eval(&mut client, "collectgarbage('stop') return #(('x'):rep(1e4)):rep(5e3)");
     assert!(client.info("used_memory_lua").parse::<usize>().unwrap() < 1 << 20);
 }
+
+#[test]
+fn a_logged_text_stays_on_one_line() {
+    let server = ringer(1, &[]);
+    eval(&mut server.connect(), r"redis.log(redis.LOG_WARNING, 'one\ntwo\r\27three')");
+    let log = server.discard();
+    assert!(log.contains("one two  three\n"), "{log}");
+}

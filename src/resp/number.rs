@@ -95,13 +95,17 @@ impl DoubleBuffer {
     #[inline]
     pub fn format(&mut self, value: f64) -> &[u8] {
         const LARGEST_PRINTED_WHOLE: f64 = (1u64 << 62) as f64;
-        if value.abs() <= LARGEST_PRINTED_WHOLE && (value as i64) as f64 == value {
-            if value == 0.0 && value.is_sign_negative() {
-                return b"-0";
-            }
+        if value != 0.0 && value.abs() <= LARGEST_PRINTED_WHOLE && (value as i64) as f64 == value {
             return self.integer.format(value as i64).as_bytes();
         }
+        self.format_shortest(value)
+    }
+
+    /// As `format`, but a whole number is no exception: a hundred million is `1e+8`.
+    pub fn format_shortest(&mut self, value: f64) -> &[u8] {
         match value {
+            0.0 if value.is_sign_negative() => b"-0",
+            0.0 => b"0",
             f64::INFINITY => b"inf",
             f64::NEG_INFINITY => b"-inf",
             _ if value.is_nan() => b"nan",

@@ -220,6 +220,8 @@ fn digests_equal_those_of_redis() {
         ]);
         check(&mut client, "DEBUG DIGEST-VALUE hash", "c07db73128914a41e685572f9d83e5ec946f598d");
         check(&mut client, "DEBUG DIGEST", "d76bed30af211f57864a94add7dc6ed5922e52b0");
+        client.run_all(["ZADD round 100000000 a"]);
+        check(&mut client, "DEBUG DIGEST-VALUE round", "dddc2403b2725e5c991f1c5adc90b762a5730adf");
     });
 }
 

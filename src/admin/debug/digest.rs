@@ -54,7 +54,9 @@ impl Checksum {
                 .fold(of_type(2), Self::xor),
             Value::SortedSet(set) => set
                 .iter()
-                .map(|entry| Self::pair(entry.member, DoubleBuffer::default().format(entry.score)))
+                .map(|entry| {
+                    Self::pair(entry.member, DoubleBuffer::default().format_shortest(entry.score))
+                })
                 .fold(of_type(3), Self::with_part),
             Value::Hash(hash) => hash
                 .iter()

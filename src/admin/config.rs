@@ -40,11 +40,13 @@ const IMMUTABLE: &str = "can't set immutable config";
 
 /// `CONFIG GET parameter [parameter ...]`
 fn get(cx: &mut Context<'_>, args: &mut Args<'_>) -> Result<()> {
+    let is_pattern = |asked| memchr::memchr3(b'*', b'?', b'[', asked).is_some();
+    let requests: Vec<_> = args.map(|asked| (asked, is_pattern(asked))).collect();
     write_map(cx.reply, |map| {
         for (name, setting) in Setting::by_name() {
             // A name that is asked for in full comes back in the case it was sent in.
-            let label = args.clone().find_map(|asked| {
-                if asked.iter().any(|byte| b"*?[".contains(byte)) {
+            let label = requests.iter().find_map(|&(asked, is_pattern)| {
+                if is_pattern {
                     glob::matches_ignoring_case(asked, name.as_bytes()).then_some(name.as_bytes())
                 } else {
                     asked.eq_ignore_ascii_case(name.as_bytes()).then_some(asked)

@@ -27,9 +27,36 @@ pub fn serve(
     args: &Args<'_>,
     busy: Option<&Error>,
 ) -> Served {
+    cx.client_mut().last_command = command.map(|command| command.number);
+    match command {
+        Some(command) if busy.is_none() && is_ordinary(cx, command, args) => {
+            run(cx, command, args);
+            Served::Done
+        }
+        _ => serve_with_care(cx, command, args, busy),
+    }
+}
+
+/// Whether a scatter step could have run the request, so that nothing is to be done around it.
+#[inline]
+fn is_ordinary(cx: &Context<'_>, command: &Command, args: &Args<'_>) -> bool {
+    matches!(command.reach, Reach::Keys)
+        && command.arity.allows(args.total())
+        && cx.client().is_plain()
+        && !cx.db.journal.enabled
+        && !cx.server.is_out_of_room()
+        && pause_in_force(cx).is_none()
+}
+
+#[inline(never)]
+fn serve_with_care(
+    cx: &mut Context<'_>,
+    command: Option<&'static Command>,
+    args: &Args<'_>,
+    busy: Option<&Error>,
+) -> Served {
     collect_pushes(cx);
     let mark = cx.reply.mark();
-    cx.client_mut().last_command = command.map(|command| command.number);
     match check(cx, command, args, busy) {
         Err(_) if command.is_none() && is_http(args) => hang_up_on_http(cx),
         Err(error) => refuse(cx, command, error),
@@ -146,15 +173,20 @@ fn run_or_queue(cx: &mut Context<'_>, command: &'static Command, args: &Args<'_>
         transaction.push(command.number, args.at(0));
         return cx.reply.encoded(b"+QUEUED\r\n");
     }
-    (cx.db.selected, cx.db.touches) =
-        (cx.client().db, !cx.client().status.contains(Status::NO_TOUCH));
     cx.db.keeps_expired = pause_in_force(cx).is_some();
-    call(cx, command, args);
+    run(cx, command, args);
     cx.db.keeps_expired = false;
-    cx.db.catch_up();
     if let Some(wait) = cx.wait.take() {
         blocking::enqueue(cx, command, args, *wait);
     }
+}
+
+#[inline]
+fn run(cx: &mut Context<'_>, command: &'static Command, args: &Args<'_>) {
+    (cx.db.selected, cx.db.touches) =
+        (cx.client().db, !cx.client().status.contains(Status::NO_TOUCH));
+    call(cx, command, args);
+    cx.db.catch_up();
 }
 
 #[inline]

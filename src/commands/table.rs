@@ -6,10 +6,14 @@ use crate::resp::{Args, Error, until_nul};
 /// Roomy enough that nearly every name is found at the first try.
 const SLOTS: usize = 2048;
 
+/// Most names fit in one word, and are compared as one.
+const PREFIX_LEN: usize = size_of::<u64>();
+
 pub struct CommandTable {
     /// By number. Subcommands are here too.
     all: Vec<&'static Command>,
-    slots: Box<[Option<&'static Command>]>,
+    /// Each command beside the `prefix` of its name.
+    slots: Box<[Option<(u64, &'static Command)>]>,
 }
 
 impl CommandTable {
@@ -44,8 +48,9 @@ impl CommandTable {
         row.number = self.all.len();
         let row = Box::leak(Box::new(row));
         self.all.push(row);
-        let free = probe(row.name.as_bytes()).find(|&slot| self.slots[slot].is_none());
-        self.slots[free.expect("there are more slots than commands")] = Some(row);
+        let prefix = prefix(row.name.as_bytes());
+        let free = probe(prefix).find(|&slot| self.slots[slot].is_none());
+        self.slots[free.expect("there are more slots than commands")] = Some((prefix, row));
     }
 
     /// Every command and subcommand, by number.
@@ -56,7 +61,13 @@ impl CommandTable {
     /// A command, not a subcommand, by its name in any case.
     #[inline]
     pub fn named(&self, name: &[u8]) -> Option<&'static Command> {
-        probe(name).map_while(|slot| self.slots[slot]).find(|row| is_named(row.name, name))
+        let wanted = prefix(name);
+        let is_wanted = |&(prefix, row): &(u64, &Command)| {
+            prefix == wanted
+                && row.name.len() == name.len()
+                && (name.len() <= PREFIX_LEN || is_named(row.name, name))
+        };
+        probe(wanted).map_while(|slot| self.slots[slot]).find(is_wanted).map(|(_, row)| row)
     }
 
     /// The row for a request, whatever its arity.
@@ -102,10 +113,15 @@ impl Command {
 }
 
 #[inline]
-fn probe(name: &[u8]) -> impl Iterator<Item = usize> + use<> {
-    // Setting the case bit makes letters lower case, and harms no other byte's hash.
-    let mix = |hash: usize, byte: &u8| hash.wrapping_mul(33) ^ usize::from(byte | 0x20);
-    let first = name.iter().take(24).fold(name.len(), mix) % SLOTS;
+fn prefix(name: &[u8]) -> u64 {
+    let lower = name.iter().take(PREFIX_LEN).map(u8::to_ascii_lowercase);
+    lower.fold(0, |prefix, byte| prefix << 8 | u64::from(byte))
+}
+
+#[inline]
+fn probe(prefix: u64) -> impl Iterator<Item = usize> {
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+    let first = (prefix.wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - SLOTS.ilog2())) as usize;
     (first..first + SLOTS).map(|slot| slot % SLOTS)
 }
 

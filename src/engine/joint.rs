@@ -36,7 +36,8 @@ impl JointStep<'_> {
         scratch.journal.enabled = self.hub.is_some() && (terms.is_observed || has_waiters);
         list_upcoming_keys(sessions, scratch);
         sessions.reverse();
-        let (waiting, served) = (RefCell::new(std::mem::take(sessions)), RefCell::new(Vec::new()));
+        let served = RefCell::new(Vec::with_capacity(sessions.len()));
+        let waiting = RefCell::new(std::mem::take(sessions));
         let host = self.stay_responsive;
         let stay_responsive = |busy: &Error| {
             host(busy, [served.take(), waiting.take()].into_iter().flatten().collect())
@@ -77,7 +78,10 @@ impl JointStep<'_> {
         cx.db.owns_clock = terms.is_exclusive;
         for (request, &key_end) in requests.iter().zip(key_ends) {
             ahead.keys.advance(&cx.db, upcoming_keys, key_end as usize, |key| *key);
-            let served = serve(&mut cx, request.command, &pipeline.args(request), self.busy);
+            let args = pipeline.args(request);
+            let sole_key = request.command.and_then(|command| command.sole_key(&args));
+            cx.db.hashed = sole_key.map(|key| (key, upcoming_keys[key_end as usize - 1].1));
+            let served = serve(&mut cx, request.command, &args, self.busy);
             *next += usize::from(served != Served::Postponed);
             if served != Served::Done {
                 break;

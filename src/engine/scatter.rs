@@ -122,12 +122,15 @@ fn run_operation<'a>(cx: &mut Context<'a>, operation: &Operation, session: &'a S
     (cx.caller, cx.reply.protocol) = (Caller::Shared(client), client.protocol);
     (cx.db.selected, cx.db.touches) = (client.db, !client.status.contains(Status::NO_TOUCH));
     if operation.piece == 0 {
-        call(cx, command, &pipeline.args(request));
+        let args = pipeline.args(request);
+        cx.db.hashed = command.sole_key(&args).map(|key| (key, operation.hash));
+        call(cx, command, &args);
         return;
     }
     let (spans, key, width) =
         (pipeline.spans(request), usize::from(operation.piece), piece_width(command));
     let piece: [Span; 3] = [spans[0], spans[key], spans[key + width - 1]];
+    cx.db.hashed = Some((spans[key].of(&pipeline.input), operation.hash));
     let run = if key == 1 { call } else { call_piece };
     run(cx, command, &Args::new(&pipeline.input, &piece[..=width]));
 }

@@ -30,6 +30,8 @@ pub struct Db<'a> {
     /// Whether a read leaves an expired key in place, unseen, as it must while writes are paused.
     /// No command that writes may run meanwhile.
     pub keeps_expired: bool,
+    /// An argument of the running command whose hash is known already.
+    pub hashed: Option<(&'a [u8], HashCode)>,
     /// The place in `held` of the shard that may have a value on loan.
     lender: Option<usize>,
     /// Values that live in line, unpacked so that several can be read at once.
@@ -56,6 +58,7 @@ impl<'a> Db<'a> {
             touches,
             keeps_expired: false,
             is_late: false,
+            hashed: None,
             owns_clock: false,
             lender,
             unpacked,
@@ -113,10 +116,10 @@ impl<'a> Db<'a> {
         entry
     }
 
-    #[inline]
+    #[inline(always)]
     fn find<'e>(&'e mut self, key: &'e [u8], touches: bool, keeps_expired: bool) -> Entry<'e> {
         self.settle();
-        let hash = HashCode::of(key);
+        let hash = self.hash_of(key);
         let place = self.place_of(hash);
         self.lender = Some(place);
         let shard = self.held[place].as_deref_mut().expect(NOT_HELD);
@@ -290,7 +293,7 @@ impl<'a> Db<'a> {
     #[inline]
     fn count_changes(&mut self, key: &[u8], count: usize) -> &mut Shard {
         self.settle();
-        let place = if self.held.len() == 1 { 0 } else { self.place_of(HashCode::of(key)) };
+        let place = if self.held.len() == 1 { 0 } else { self.place_of(self.hash_of(key)) };
         let shard = self.held[place].as_deref_mut().expect(NOT_HELD);
         shard.counters.changes += count as u64;
         shard
@@ -353,6 +356,14 @@ impl<'a> Db<'a> {
             && shard.loan.is_some()
         {
             shard.take_back_loan(self.journal);
+        }
+    }
+
+    #[inline]
+    fn hash_of(&self, key: &[u8]) -> HashCode {
+        match self.hashed {
+            Some((known, hash)) if std::ptr::eq(known, key) => hash,
+            _ => HashCode::of(key),
         }
     }
 

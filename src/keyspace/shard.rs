@@ -68,7 +68,7 @@ impl Shard {
     #[inline]
     pub fn prefetch_record(&self, db: usize, hash: HashCode) {
         let table = &self.tables[db];
-        table.index.guess(hash).inspect(|&handle| table.records.prefetch(handle));
+        table.index.guess(hash).inspect(|&handle| table.records.prefetch_whole(handle));
     }
 
     /// Whether some database has no room left for records, so that writes must be refused.
@@ -141,7 +141,7 @@ impl Shard {
     }
 
     /// Finds a key, unless it has expired. Then it is removed, unless `keeps_expired`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(
         &mut self,
         db: usize,

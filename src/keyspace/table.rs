@@ -31,7 +31,7 @@ impl Records {
         Record(self.slabs.slot(handle))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn key(&self, handle: Handle) -> &[u8] {
         match self.get(handle).key() {
             Part::Inline(key) => key,
@@ -42,6 +42,13 @@ impl Records {
     #[inline]
     pub fn touch(&mut self, handle: Handle, now: Millis) {
         record::touch(self.slabs.slot_mut(handle), now);
+    }
+
+    #[inline]
+    pub fn prefetch_whole(&self, handle: Handle) {
+        let slot = self.slabs.slot(handle);
+        slot.chunks(64).for_each(prefetch);
+        prefetch(&slot[slot.len() - 1]);
     }
 
     pub fn is_nearly_full(&self) -> bool {
@@ -74,9 +81,9 @@ impl Table {
     }
 
     /// Finds a key, expired or not.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, hash: HashCode, key: &[u8]) -> Option<Found> {
-        self.index.find(hash, |handle| self.records.key(handle) == key)
+        self.index.find(hash, |handle| same_bytes(self.records.key(handle), key))
     }
 
     /// Finds the record with this handle, which is in the table.
@@ -197,5 +204,20 @@ impl Table {
         if let Some(new) = new.filter(|&new| old.is_none_or(|old| new < old)) {
             self.index.note_due(hash, new);
         }
+    }
+}
+
+/// Most keys are covered by one load from each end, which saves a call to `memcmp`.
+#[inline(always)]
+fn same_bytes(first: &[u8], second: &[u8]) -> bool {
+    fn same_ends<const N: usize>(first: &[u8], second: &[u8]) -> bool {
+        (first.first_chunk::<N>() == second.first_chunk())
+            & (first.last_chunk::<N>() == second.last_chunk())
+    }
+    match first.len() {
+        len if len != second.len() => false,
+        8..=16 => same_ends::<8>(first, second),
+        17..=32 => same_ends::<16>(first, second),
+        _ => first == second,
     }
 }

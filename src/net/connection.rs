@@ -67,6 +67,7 @@ pub struct Connection {
     /// What has arrived still runs, as it would have in Redis.
     peer_finished: bool,
     cannot_send: bool,
+    pub last_received: Millis,
     pub fault: Option<Fault>,
 }
 
@@ -85,6 +86,7 @@ impl Connection {
             over_soft_limit_since: None,
             peer_finished: false,
             cannot_send: false,
+            last_received: 0,
             fault: None,
         }
     }
@@ -100,6 +102,7 @@ impl Connection {
             Some(session) => session.receive(bytes),
             None => self.arrived.extend_from_slice(bytes),
         }
+        self.last_received = now;
         add(&self.card.total_bytes_in, bytes.len());
         self.card.last_active.store(now, Relaxed);
     }

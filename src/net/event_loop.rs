@@ -11,8 +11,9 @@ use super::admission::admit;
 use super::connection::{Connection, Fault};
 use super::connections::{Connections, Exit};
 use super::load_report::LoadReport;
+use super::moderation::{Moderation, PATIENCE};
 use super::placement::Placement;
-use super::uring::{Event, Ring};
+use super::uring::{Event, Ring, Wait};
 use crate::client::Client;
 use crate::commands::stats::{CoreStats, Traffic};
 use crate::config::Settings;
@@ -51,6 +52,7 @@ pub struct EventLoop<'a> {
     now: Millis,
     alarms: Alarms,
     load_report: LoadReport,
+    moderation: Moderation,
     /// The loop that got the last new connection.
     next_core: usize,
 }
@@ -75,6 +77,7 @@ impl<'a> EventLoop<'a> {
             engine,
             placement,
             load_report: LoadReport::default(),
+            moderation: Moderation::default(),
             core,
             stats: &engine.server.stats.cores[core],
             settings: engine.first_settings(),
@@ -101,8 +104,7 @@ impl<'a> EventLoop<'a> {
     }
 
     fn round(&mut self, may_sleep: bool) {
-        let timeout = if may_sleep { self.time_to_sleep() } else { Some(Duration::ZERO) };
-        self.exchange(timeout);
+        self.exchange(if may_sleep { self.choose_wait() } else { Wait::No });
         self.read_mail();
         // A blocked client that has gone must leave its line before this round can serve it.
         self.attend();
@@ -116,30 +118,40 @@ impl<'a> EventLoop<'a> {
         self.attend();
     }
 
-    fn time_to_sleep(&self) -> Option<Duration> {
+    fn choose_wait(&self) -> Wait {
         let can_start_turn = self.connections.has_ready() && self.can_start_turn();
         if can_start_turn || self.is_asked_to_help || self.connections.has_changed() {
-            return Some(Duration::ZERO);
+            return Wait::No;
         }
         let chores = if self.chores_turn.is_some() { self.alarms.chores } else { NEVER };
         let alarm = chores.min(self.alarms.tidy).min(self.alarms.accept);
         if alarm <= self.now || !self.engine.try_to_sleep(self.core) {
-            return Some(Duration::ZERO);
+            return Wait::No;
+        }
+        // A turn that is out with other cores must be taken back as soon as it ends.
+        if self.spare_turns.len() == MAX_TURNS_PER_CORE
+            && let Some(batch) = self.moderation.batch(self.now)
+        {
+            return Wait::ForSeveral(batch, PATIENCE);
         }
         // `now` is from before this round's turn, which may have been long.
-        (alarm != NEVER).then(|| Duration::from_millis((alarm - wall_clock()).max(0) as u64))
+        let until_alarm = || Duration::from_millis((alarm - wall_clock()).max(0) as u64);
+        Wait::ForAny((alarm != NEVER).then(until_alarm))
     }
 
-    fn exchange(&mut self, timeout: Option<Duration>) {
-        let Self { ring, connections, resting_listeners, alarms, .. } = self;
+    fn exchange(&mut self, wait: Wait) {
+        let Self { ring, moderation, connections, resting_listeners, alarms, .. } = self;
         let (mut accepted, mut now) = (Vec::new(), None);
         let [mut reads, mut writes, mut bytes_in, mut bytes_out] = [0; 4];
-        ring.exchange(timeout, |event| {
+        ring.exchange(wait, |event| {
             let now = *now.get_or_insert_with(wall_clock);
             match event {
                 Event::Received(socket, bytes) => {
                     (reads, bytes_in) = (reads + 1, bytes_in + bytes.len());
-                    connections.tell(socket, |it| it.receive(bytes, now));
+                    connections.tell(socket, |it| {
+                        moderation.note_read(now, it.last_received != now);
+                        it.receive(bytes, now);
+                    });
                 }
                 Event::Sent(socket, outgoing, sent) => {
                     let sent = sent.ok();

@@ -8,6 +8,7 @@ mod connections;
 mod event_loop;
 mod listeners;
 mod load_report;
+mod moderation;
 mod open_files;
 mod outgoing;
 mod placement;

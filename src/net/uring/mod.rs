@@ -28,6 +28,15 @@ use buffers::ReceiveBuffers;
 const SUBMISSION_ENTRIES: u32 = 256;
 const COMPLETION_ENTRIES: u32 = 1024;
 
+#[derive(Clone, Copy)]
+pub enum Wait {
+    No,
+    /// Until something happens, or this much time has passed.
+    ForAny(Option<Duration>),
+    /// Until about so many things have happened, or this much time has passed.
+    ForSeveral(usize, Duration),
+}
+
 pub enum Event<'a> {
     Accepted(OwnedFd),
     /// The listener no longer accepts, until it is asked to again.
@@ -145,9 +154,9 @@ impl Ring {
         self.cancel(kind::SEND, number);
     }
 
-    /// Submits what was asked for, waits up to `timeout` for something to happen, and reports it.
-    pub fn exchange(&mut self, timeout: Option<Duration>, mut report: impl FnMut(Event<'_>)) {
-        self.enter(timeout);
+    /// Submits what was asked for, waits, and reports what has happened.
+    pub fn exchange(&mut self, wait: Wait, mut report: impl FnMut(Event<'_>)) {
+        self.enter(wait);
         let mut completions = std::mem::take(&mut self.completions);
         completions.extend(self.ring.completion());
         completions.drain(..).for_each(|completion| self.complete(&completion, &mut report));
@@ -201,17 +210,24 @@ impl Ring {
         // SAFETY: only a send points to memory: to heap blocks that `sending` owns, and leaves
         // untouched until the send's completion.
         while unsafe { self.ring.submission().push(&entry) }.is_err() {
-            self.enter(Some(Duration::ZERO));
+            self.enter(Wait::No);
             self.completions.extend(self.ring.completion());
         }
     }
 
     /// Deferred task work runs only in a call that asks for events, so every call does.
-    fn enter(&mut self, timeout: Option<Duration>) {
-        let wanted = u32::from(timeout != Some(Duration::ZERO) && self.completions.is_empty());
-        let limit = timeout.filter(|_| wanted > 0).map(Timespec::from);
-        let arguments = limit.iter().fold(SubmitArgs::new(), |it, limit| it.timespec(limit));
+    fn enter(&mut self, wait: Wait) {
         let pending = self.ring.submission().len() as u32;
+        let (wanted, timeout) = match wait {
+            Wait::ForAny(timeout) if self.completions.is_empty() => (1, timeout),
+            // What is being submitted is nearly all sends, which nearly always complete at once.
+            Wait::ForSeveral(count, timeout) if self.completions.is_empty() => {
+                (pending + count as u32, Some(timeout))
+            }
+            _ => (0, None),
+        };
+        let limit = timeout.map(Timespec::from);
+        let arguments = limit.iter().fold(SubmitArgs::new(), |it, limit| it.timespec(limit));
         // SAFETY: `SubmitArgs` is the kernel's extended argument, which `wait_flags` announces.
         let outcome = unsafe {
             self.ring.submitter().enter(pending, wanted, self.wait_flags.bits(), Some(&arguments))

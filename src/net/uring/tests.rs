@@ -3,7 +3,7 @@ use std::os::unix::net::UnixStream;
 
 use super::*;
 
-const PATIENT: Option<Duration> = Some(Duration::from_secs(60));
+const PATIENT: Wait = Wait::ForAny(Some(Duration::from_secs(60)));
 
 /// More bytes than the receive buffers hold, in short and vectored sends.
 #[test]

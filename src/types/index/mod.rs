@@ -21,7 +21,7 @@ mod tests;
 pub use bucket::prefetch;
 pub use due::NEVER;
 pub use hash::HashCode;
-use segment::Segment;
+use segment::{Segment, Spot};
 
 pub type Handle = u32;
 
@@ -47,8 +47,7 @@ impl<F: Fn(Handle) -> HashCode> Entries for F {
 pub struct Found {
     pub handle: Handle,
     segment: u32,
-    bucket: u16,
-    lane: u8,
+    spot: Spot,
 }
 
 #[derive(Clone, Default)]
@@ -78,11 +77,11 @@ impl Index {
     }
 
     /// Finds the entry with this hash that `is_match` accepts.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, hash: HashCode, is_match: impl FnMut(Handle) -> bool) -> Option<Found> {
         let number = self.segment_at(hash.position())?;
-        let (handle, bucket, lane) = self.segments[number].find(hash, is_match)?;
-        Some(Found { handle, segment: number as u32, bucket: bucket as u16, lane: lane as u8 })
+        let (handle, spot) = self.segments[number].find(hash, is_match)?;
+        Some(Found { handle, segment: number as u32, spot })
     }
 
     /// Starts to load the bucket that `find` reads first.
@@ -113,18 +112,14 @@ impl Index {
     /// Records that an entry has moved to a new handle.
     #[inline]
     pub fn replace(&mut self, found: Found, handle: Handle) {
-        self.segments[found.segment as usize].replace(
-            found.bucket.into(),
-            found.lane.into(),
-            handle,
-        );
+        self.segments[found.segment as usize].replace(found.spot, handle);
     }
 
     /// Removes an entry. `entries` is asked only about the handles that remain.
     #[inline]
     pub fn remove(&mut self, hash: HashCode, found: Found, entries: &impl Entries) {
         let segment = &mut self.segments[found.segment as usize];
-        segment.remove(hash, found.bucket.into(), found.lane.into());
+        segment.remove(hash, found.spot);
         self.len -= 1;
         if segment.is_sparse() {
             self.give_back_room(found.segment as usize, entries);

@@ -13,6 +13,22 @@ use super::{Cursor, Entries, Handle, HashCode};
 /// segment of 256 would spill into the allocator's next size class.
 const MAX_BUCKETS: usize = 255;
 
+/// A bucket and a lane in one word, which a CPU can store and load again without a stall.
+#[derive(Clone, Copy, Debug)]
+pub struct Spot(u32);
+
+impl Spot {
+    #[inline]
+    fn new(bucket: usize, lane: usize) -> Self {
+        Self((bucket << 4 | lane) as u32)
+    }
+
+    #[inline]
+    fn bucket_and_lane(self) -> (usize, usize) {
+        (self.0 as usize >> 4, self.0 as usize & 15)
+    }
+}
+
 #[derive(Clone)]
 pub struct Segment {
     buckets: Arc<[Bucket]>,
@@ -85,19 +101,18 @@ impl Segment {
         prefetch(&self.buckets[self.home(hash.position())]);
     }
 
-    /// Returns the handle, bucket and lane.
-    #[inline]
+    #[inline(always)]
     pub fn find(
         &self,
         hash: HashCode,
         mut is_match: impl FnMut(Handle) -> bool,
-    ) -> Option<(Handle, usize, usize)> {
+    ) -> Option<(Handle, Spot)> {
         let mut at = self.home(hash.position());
         for _ in 0..self.buckets.len() {
             let bucket = &self.buckets[at];
             for lane in bucket.tagged(hash.tag()) {
                 if is_match(bucket.handles[lane]) {
-                    return Some((bucket.handles[lane], at, lane));
+                    return Some((bucket.handles[lane], Spot::new(at, lane)));
                 }
             }
             if bucket.passed == 0 {
@@ -116,12 +131,14 @@ impl Segment {
     }
 
     #[inline]
-    pub fn replace(&mut self, bucket: usize, lane: usize, handle: Handle) {
+    pub fn replace(&mut self, spot: Spot, handle: Handle) {
+        let (bucket, lane) = spot.bucket_and_lane();
         Arc::make_mut(&mut self.buckets)[bucket].handles[lane] = handle;
     }
 
     #[inline]
-    pub fn remove(&mut self, hash: HashCode, bucket: usize, lane: usize) {
+    pub fn remove(&mut self, hash: HashCode, spot: Spot) {
+        let (bucket, lane) = spot.bucket_and_lane();
         let mut at = self.home(hash.position());
         let buckets = Arc::make_mut(&mut self.buckets);
         buckets[bucket].tags[lane] = 0;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::timing::{self, Sample};
 use super::{Caller, Command, Context, Flag, show_to_monitors, tracking};
 use crate::client::Status;
-use crate::resp::Args;
+use crate::resp::{Args, Error, Mark};
 
 /// Reading the clock twice costs as much as a GET, so once a quick command has been called this
 /// often on a core, only a sample of its small calls is timed.
@@ -41,17 +41,20 @@ pub fn call(cx: &mut Context<'_>, command: &'static Command, args: &Args<'_>) ->
 }
 
 /// Runs a handler without counting a call, as for the second key on of a command that was split.
-#[inline]
+#[inline(always)]
 pub fn call_piece(cx: &mut Context<'_>, command: &'static Command, args: &Args<'_>) -> bool {
     let mark = cx.reply.mark();
     let outcome = (command.handler)(cx, &mut args.at(command.name_words));
     cx.db.settle();
-    let Err(error) = outcome else { return true };
+    outcome.map_err(|error| fail(cx, command, mark, &error)).is_ok()
+}
+
+#[cold]
+fn fail(cx: &mut Context<'_>, command: &Command, mark: Mark, error: &Error) {
     cx.reply.truncate(mark);
-    cx.reply.error(&error);
+    cx.reply.error(error);
     cx.stats.commands[command.number].failed.add(1);
-    cx.stats.count_error(&error);
-    false
+    cx.stats.count_error(error);
 }
 
 /// The journal is kept whenever anybody tracks or monitors, so a command asks only once.

@@ -132,14 +132,14 @@ impl KeySpec {
 }
 
 impl Command {
-    /// The key of a command that always has just one, as most do.
+    /// Where the key is, in a command that always has just one, as most do.
     #[inline]
-    pub fn sole_key<'a>(&self, args: &Args<'a>) -> Option<&'a [u8]> {
+    pub fn sole_key_position(&self) -> Option<usize> {
         match self.key_specs {
             [KeySpec { begin: Begin::Index(index), find: Find::Range { last: 0, .. }, flags }]
                 if !flags.has(KeyFlag::NotKey) =>
             {
-                args.get(*index)
+                Some(*index)
             }
             _ => None,
         }

@@ -79,8 +79,7 @@ impl JointStep<'_> {
         for (request, &key_end) in requests.iter().zip(key_ends) {
             ahead.keys.advance(&cx.db, upcoming_keys, key_end as usize, |key| *key);
             let args = pipeline.args(request);
-            let sole_key = request.command.and_then(|command| command.sole_key(&args));
-            cx.db.hashed = sole_key.map(|key| (key, upcoming_keys[key_end as usize - 1].1));
+            cx.db.hashed = pipeline.sole_key(request);
             let served = serve(&mut cx, request.command, &args, self.busy);
             *next += usize::from(served != Served::Postponed);
             if served != Served::Done {
@@ -140,14 +139,14 @@ fn list_upcoming_keys(sessions: &[Box<Session>], scratch: &mut Scratch) {
     key_ends.clear();
     for Session { client, pipeline, first_joint, .. } in sessions.iter().map(|it| &**it) {
         for request in &pipeline.requests[*first_joint..] {
-            let args = pipeline.args(request);
-            let mut list = |key: &[u8]| keys.push((client.db, HashCode::of(key)));
-            match request.command.map(|command| (command, command.sole_key(&args))) {
-                Some((_, Some(key))) => list(key),
-                Some((command, None)) if args.total() <= MAX_KEYS_AHEAD => {
-                    command.for_each_key(&args, list);
-                }
-                _ => {}
+            if let Some(hash) = request.sole_hash() {
+                keys.push((client.db, hash));
+            } else if let Some(command) = request.command
+                && pipeline.spans(request).len() <= MAX_KEYS_AHEAD
+            {
+                command.for_each_key(&pipeline.args(request), |key| {
+                    keys.push((client.db, HashCode::of(key)))
+                });
             }
             key_ends.push(keys.len() as u32);
         }

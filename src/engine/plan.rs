@@ -56,23 +56,21 @@ impl Planner<'_> {
             };
             let operation =
                 Operation::new(number, *first_joint, client.db, command.is(Flag::Write));
-            if !matches!(command.reach_of(&args), Reach::Keys)
-                || !self.place(command, &args, operation)
-            {
+            if !matches!(command.reach_of(&args), Reach::Keys) {
                 return;
+            }
+            match request.sole_hash() {
+                Some(hash) => self.add(operation.on(hash)),
+                None if self.place(command, &args, operation) => {}
+                None => return,
             }
             client.last_command = Some(command.number);
             *first_joint += 1;
         }
     }
 
-    /// Returns false if the request needs several shards at once.
-    #[inline]
+    /// Places a request that has no key or several. Returns false if it needs several shards at once.
     fn place(&mut self, command: &Command, args: &Args<'_>, operation: Operation) -> bool {
-        if let Some(key) = command.sole_key(args) {
-            self.add(operation.on(HashCode::of(key)));
-            return true;
-        }
         if command.fold.is_some() {
             return self.split(command, args, operation);
         }

@@ -122,9 +122,8 @@ fn run_operation<'a>(cx: &mut Context<'a>, operation: &Operation, session: &'a S
     (cx.caller, cx.reply.protocol) = (Caller::Shared(client), client.protocol);
     (cx.db.selected, cx.db.touches) = (client.db, !client.status.contains(Status::NO_TOUCH));
     if operation.piece == 0 {
-        let args = pipeline.args(request);
-        cx.db.hashed = command.sole_key(&args).map(|key| (key, operation.hash));
-        call(cx, command, &args);
+        cx.db.hashed = pipeline.sole_key(request);
+        call(cx, command, &pipeline.args(request));
         return;
     }
     let (spans, key, width) =

@@ -3,6 +3,7 @@
 use crate::client::{Client, Status};
 use crate::commands::{Command, CommandTable};
 use crate::resp::{Args, Parser, ProtocolError, Replies, Span};
+use crate::types::index::HashCode;
 
 /// Bounds how long one pipeline keeps other clients waiting.
 const MAX_REQUESTS_PER_TURN: usize = 512;
@@ -12,6 +13,15 @@ pub(super) struct Request {
     pub command: Option<&'static Command>,
     first_span: u32,
     span_count: u32,
+    /// The key of a command that has just one, hashed here, before the turn holds anything.
+    sole_key: Option<(Span, HashCode)>,
+}
+
+impl Request {
+    #[inline]
+    pub fn sole_hash(&self) -> Option<HashCode> {
+        self.sole_key.map(|(_, hash)| hash)
+    }
 }
 
 /// Requests, and the bytes that they lie in.
@@ -26,6 +36,11 @@ impl Pipeline {
     #[inline]
     pub fn spans(&self, request: &Request) -> &[Span] {
         &self.spans[request.first_span as usize..][..request.span_count as usize]
+    }
+
+    #[inline]
+    pub fn sole_key(&self, request: &Request) -> Option<(&[u8], HashCode)> {
+        request.sole_key.map(|(span, hash)| (span.of(&self.input), hash))
     }
 
     #[inline]
@@ -104,9 +119,12 @@ impl Session {
                 Err(failure) => self.failure = Some(failure),
             }
             if spans.len() > first {
-                let command = commands.find(&Args::new(input, &spans[first..]));
+                let own = &spans[first..];
+                let command = commands.find(&Args::new(input, own));
+                let key = command.and_then(|command| own.get(command.sole_key_position()?));
+                let sole_key = key.map(|&span| (span, HashCode::of(span.of(input))));
                 let (first_span, span_count) = (first as u32, (spans.len() - first) as u32);
-                requests.push(Request { command, first_span, span_count });
+                requests.push(Request { command, first_span, span_count, sole_key });
             }
         }
         let count = requests.len();

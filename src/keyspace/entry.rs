@@ -241,14 +241,12 @@ impl Shard {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn string(&self, db: usize, found: Found) -> Result<StrRef<'_>> {
         let table = &self.tables[db];
         let record = table.records.get(found.handle);
         let string = match record.value() {
-            Part::Inline(bytes) => {
-                (record.value_type() == ValueType::String).then_some(StrRef::Plain(bytes))
-            }
+            Part::Inline(bytes) => record.is_of(ValueType::String).then_some(StrRef::Plain(bytes)),
             Part::Pooled(number) => Str::within(&table.values[number]).map(Str::view),
         };
         string.ok_or(Error::WRONG_TYPE)

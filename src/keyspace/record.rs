@@ -71,7 +71,7 @@ impl Body<'_> {
     /// Completes a slot of the right size, whose head is written.
     #[inline]
     pub fn write(&self, slot: &mut [u8]) {
-        let mut start = Record(slot).head().len();
+        let mut start = Record(slot).head_len();
         if let Some(deadline) = self.deadline {
             slot[start..start + DEADLINE].copy_from_slice(&deadline.to_le_bytes());
             start += DEADLINE;
@@ -95,7 +95,7 @@ pub fn head_len(key: Part<'_>) -> usize {
 /// Writes the header and key of a new record.
 #[inline]
 pub fn write_head(slot: &mut [u8], key: Part<'_>, now: Millis) {
-    slot[1..4].copy_from_slice(&access_clock(now));
+    slot[1..4].copy_from_slice(&access_clock(now).to_le_bytes()[..3]);
     slot[4] = if let Part::Inline(bytes) = key { bytes.len() as u8 } else { POOLED_KEY };
     key.write(&mut slot[HEADER..head_len(key)]);
 }
@@ -103,15 +103,17 @@ pub fn write_head(slot: &mut [u8], key: Part<'_>, now: Millis) {
 #[inline]
 pub fn touch(slot: &mut [u8], now: Millis) {
     // Most reads then leave the cache line clean.
-    if slot[1..4] != access_clock(now) {
-        slot[1..4].copy_from_slice(&access_clock(now));
+    let Some(word) = slot.first_chunk_mut() else { return };
+    let old = u32::from_le_bytes(*word);
+    let new = old & 0xff | access_clock(now) << 8;
+    if new != old {
+        *word = new.to_le_bytes();
     }
 }
 
 #[inline]
-fn access_clock(now: Millis) -> [u8; 3] {
-    let [clock @ .., _] = ((now as u64 / 1000) as u32).to_le_bytes();
-    clock
+fn access_clock(now: Millis) -> u32 {
+    (now as u64 / 1000) as u32
 }
 
 #[derive(Clone, Copy)]
@@ -121,18 +123,29 @@ impl<'a> Record<'a> {
     /// The header and the key.
     #[inline]
     pub fn head(self) -> &'a [u8] {
-        &self.0
-            [..HEADER + if self.0[4] == POOLED_KEY { size_of::<u32>() } else { self.0[4].into() }]
+        &self.0[..self.head_len()]
+    }
+
+    #[inline]
+    fn head_len(self) -> usize {
+        HEADER + if self.0[4] == POOLED_KEY { size_of::<u32>() } else { self.0[4].into() }
     }
 
     #[inline]
     pub fn key(self) -> Part<'a> {
-        part(&self.head()[HEADER..], self.0[4] == POOLED_KEY)
+        let ([.., len, _], rest) =
+            self.0.split_first_chunk::<HEADER>().expect("a slot holds a header");
+        if *len == POOLED_KEY { part(rest, true) } else { Part::Inline(&rest[..usize::from(*len)]) }
     }
 
     #[inline]
     pub fn value_type(self) -> ValueType {
         ValueType::ALL[usize::from(self.0[0] & TYPE_MASK)]
+    }
+
+    #[inline]
+    pub fn is_of(self, value_type: ValueType) -> bool {
+        self.0[0] & TYPE_MASK == value_type as u8
     }
 
     #[inline]
@@ -145,12 +158,12 @@ impl<'a> Record<'a> {
         if self.0[0] & HAS_DEADLINE == 0 {
             return None;
         }
-        self.0[self.head().len()..].first_chunk().copied().map(Millis::from_le_bytes)
+        self.0[self.head_len()..].first_chunk().copied().map(Millis::from_le_bytes)
     }
 
     #[inline]
     pub fn value(self) -> Part<'a> {
-        let start = self.head().len() + if self.0[0] & HAS_DEADLINE == 0 { 0 } else { DEADLINE };
+        let start = self.head_len() + if self.0[0] & HAS_DEADLINE == 0 { 0 } else { DEADLINE };
         part(&self.0[start..self.0.len() - usize::from(self.0[5])], self.0[0] & POOLED_VALUE != 0)
     }
 
@@ -170,8 +183,8 @@ impl<'a> Record<'a> {
     }
 
     pub fn idle_seconds(self, now: Millis) -> u32 {
-        let widen = |[low, middle, high]: [u8; 3]| u32::from_le_bytes([low, middle, high, 0]);
-        widen(access_clock(now)).wrapping_sub(widen([self.0[1], self.0[2], self.0[3]])) % (1 << 24)
+        let used = u32::from_le_bytes([self.0[1], self.0[2], self.0[3], 0]);
+        access_clock(now).wrapping_sub(used) % (1 << 24)
     }
 }
 

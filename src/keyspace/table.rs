@@ -83,7 +83,11 @@ impl Table {
     /// Finds a key, expired or not.
     #[inline(always)]
     pub fn find(&self, hash: HashCode, key: &[u8]) -> Option<Found> {
-        self.index.find(hash, |handle| same_bytes(self.records.key(handle), key))
+        self.index.find(
+            hash,
+            #[inline(always)]
+            |handle| same_bytes(self.records.key(handle), key),
+        )
     }
 
     /// Finds the record with this handle, which is in the table.

@@ -87,12 +87,11 @@ impl Parser {
         spans: &mut Vec<Span>,
         max_bulk: usize,
     ) -> Parsed<usize> {
-        let Some((count, mut next)) = number_line(input, start, ProtocolError::CountTooLong)?
-        else {
-            return Ok(None);
-        };
-        let count = count.filter(|&count| count <= i32::MAX.into());
-        let count = count.ok_or(ProtocolError::InvalidCount)?.max(0) as usize;
+        let line = &input[start..];
+        let count =
+            short_number_line(line, b'*').map_or_else(|| long_count_line(line), |it| Ok(Some(it)));
+        let Some((count, rest)) = count? else { return Ok(None) };
+        let mut next = input.len() - rest.len();
         let missing = parse_bulks(input, &mut next, count, spans, max_bulk)?;
         if missing == 0 {
             return Ok(Some(next));
@@ -127,7 +126,7 @@ impl Parser {
 }
 
 /// Parses up to `count` bulk strings from `next` on, and returns how many have yet to arrive.
-#[inline]
+#[inline(always)]
 fn parse_bulks(
     input: &[u8],
     next: &mut usize,
@@ -135,53 +134,68 @@ fn parse_bulks(
     spans: &mut Vec<Span>,
     max_bulk: usize,
 ) -> Result<usize, ProtocolError> {
-    for missing in (1..=count).rev() {
-        let Some((len, start)) = number_line(input, *next, ProtocolError::LengthTooLong)? else {
-            return Ok(missing);
+    let (mut rest, mut missing) = (&input[*next..], count);
+    while missing > 0 {
+        let (len, body) = match short_number_line(rest, b'$') {
+            Some(found) => found,
+            None => match long_length_line(rest)? {
+                Some(found) => found,
+                None => break,
+            },
         };
-        if input[*next] != b'$' {
-            return Err(ProtocolError::ExpectedBulk(input[*next]));
+        if len > max_bulk {
+            return Err(ProtocolError::InvalidLength);
         }
-        let len = len.and_then(|len| usize::try_from(len).ok()).filter(|&len| len <= max_bulk);
-        let len = len.ok_or(ProtocolError::InvalidLength)?;
-        if input.len() - start < len + 2 {
-            return Ok(missing);
-        }
-        spans.push(Span { start: start as u32, len: len as u32 });
-        *next = start + len + 2;
+        let Some(after) = body.get(len + 2..) else { break };
+        spans.push(Span { start: (input.len() - body.len()) as u32, len: len as u32 });
+        (rest, missing) = (after, missing - 1);
     }
-    Ok(0)
+    *next = input.len() - rest.len();
+    Ok(missing)
 }
 
-/// Reads a line such as `$12`. Returns its number, if it is one, and where the next line starts.
+/// Reads a line of one or two digits, such as `$12`. Returns its number and what follows it.
 #[inline(always)]
-fn number_line(
-    input: &[u8],
-    start: usize,
-    too_long: ProtocolError,
-) -> Parsed<(Option<i64>, usize)> {
-    let value = |digit: u8| i64::from(digit - b'0');
-    match input[start..] {
-        [b'$' | b'*', ones @ b'0'..=b'9', b'\r', _, ..] => Ok(Some((Some(value(ones)), start + 4))),
-        [b'$' | b'*', tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', _, ..] => {
-            Ok(Some((Some(value(tens) * 10 + value(ones)), start + 5)))
+fn short_number_line(input: &[u8], kind: u8) -> Option<(usize, &[u8])> {
+    let value = |digit: &u8| usize::from(digit - b'0');
+    match input {
+        [first, ..] if *first != kind => None,
+        [_, ones @ b'0'..=b'9', b'\r', _, rest @ ..] => Some((value(ones), rest)),
+        [_, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', _, rest @ ..] => {
+            Some((value(tens) * 10 + value(ones), rest))
         }
-        _ => long_number_line(input, start, too_long),
+        _ => None,
     }
 }
 
-fn long_number_line(
-    input: &[u8],
-    start: usize,
-    too_long: ProtocolError,
-) -> Parsed<(Option<i64>, usize)> {
-    let rest = &input[start..];
-    match memchr::memchr(b'\r', rest) {
-        Some(end) if end + 2 <= rest.len() => {
-            Ok(Some((rest.get(1..end).and_then(parse_int), start + end + 2)))
+fn long_count_line(input: &[u8]) -> Parsed<(usize, &[u8])> {
+    let Some((count, rest)) = number_line(input, ProtocolError::CountTooLong)? else {
+        return Ok(None);
+    };
+    let count =
+        count.filter(|&count| count <= i32::MAX.into()).ok_or(ProtocolError::InvalidCount)?;
+    Ok(Some((count.max(0) as usize, rest)))
+}
+
+fn long_length_line(input: &[u8]) -> Parsed<(usize, &[u8])> {
+    let Some((len, rest)) = number_line(input, ProtocolError::LengthTooLong)? else {
+        return Ok(None);
+    };
+    if input[0] != b'$' {
+        return Err(ProtocolError::ExpectedBulk(input[0]));
+    }
+    let len = len.and_then(|len| usize::try_from(len).ok()).ok_or(ProtocolError::InvalidLength)?;
+    Ok(Some((len, rest)))
+}
+
+/// Returns the number after the line's first byte, if it is one, and what follows the line.
+fn number_line(input: &[u8], too_long: ProtocolError) -> Parsed<(Option<i64>, &[u8])> {
+    match memchr::memchr(b'\r', input) {
+        Some(end) => {
+            Ok(input.get(end + 2..).map(|rest| (input.get(1..end).and_then(parse_int), rest)))
         }
-        None if rest.len() > MAX_LINE => Err(too_long),
-        _ => Ok(None),
+        None if input.len() > MAX_LINE => Err(too_long),
+        None => Ok(None),
     }
 }
 

@@ -13,6 +13,8 @@
 
 mod heap;
 mod stack;
+#[cfg(test)]
+mod tests;
 
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};

@@ -12,7 +12,7 @@ use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
 
 pub const GROUP: u16 = 0;
 
-const COUNT: u16 = 128;
+pub const COUNT: u16 = 128;
 const SIZE: usize = 16 * 1024;
 /// A small request touches only its buffer's first line. The odd stride spreads those lines over
 /// the cache's sets.

@@ -11,6 +11,7 @@ mod buffers;
 #[cfg(test)]
 mod tests;
 
+use std::collections::VecDeque;
 use std::io;
 use std::mem::ManuallyDrop;
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
@@ -80,6 +81,9 @@ pub struct Ring {
     buffers: ManuallyDrop<ReceiveBuffers>,
     sending: ManuallyDrop<Slab<Sending>>,
     completions: Vec<cqueue::Entry>,
+    /// Sockets whose receive ended for want of a buffer. Only as many ends are reported at a time as
+    /// there are buffers, or a crowd would all try again in every round, and mostly fail.
+    starved: VecDeque<RawFd>,
     /// Waiting for clients is idleness, but older kernels count it as waiting for a disk.
     wait_flags: EnterFlags,
 }
@@ -101,6 +105,7 @@ impl Ring {
             buffers,
             sending: ManuallyDrop::default(),
             completions: Vec::new(),
+            starved: VecDeque::new(),
             wait_flags,
         })
     }
@@ -162,6 +167,9 @@ impl Ring {
         completions.drain(..).for_each(|completion| self.complete(&completion, &mut report));
         self.completions = completions;
         self.buffers.publish();
+        for socket in self.starved.drain(..self.starved.len().min(buffers::COUNT.into())) {
+            report(Event::ReceiveEnded { socket, peer_finished: false });
+        }
     }
 
     fn complete(&mut self, completion: &cqueue::Entry, report: &mut impl FnMut(Event<'_>)) {
@@ -184,9 +192,10 @@ impl Ring {
                     // SAFETY: this completion hands the buffer over, with `result` bytes in it.
                     unsafe { self.buffers.consume(buffer, result.max(0) as usize, use_bytes) };
                 }
-                if !goes_on {
-                    let peer_finished =
-                        result <= 0 && ![libc::ENOBUFS, libc::ECANCELED].contains(&-result);
+                if result == -libc::ENOBUFS {
+                    self.starved.push_back(name);
+                } else if !goes_on {
+                    let peer_finished = result <= 0 && result != -libc::ECANCELED;
                     report(Event::ReceiveEnded { socket: name, peer_finished });
                 }
             }
@@ -219,12 +228,11 @@ impl Ring {
     fn enter(&mut self, wait: Wait) {
         let pending = self.ring.submission().len() as u32;
         let (wanted, timeout) = match wait {
-            Wait::ForAny(timeout) if self.completions.is_empty() => (1, timeout),
+            _ if !self.completions.is_empty() || !self.starved.is_empty() => (0, None),
+            Wait::No => (0, None),
+            Wait::ForAny(timeout) => (1, timeout),
             // What is being submitted is nearly all sends, which nearly always complete at once.
-            Wait::ForSeveral(count, timeout) if self.completions.is_empty() => {
-                (pending + count as u32, Some(timeout))
-            }
-            _ => (0, None),
+            Wait::ForSeveral(count, timeout) => (pending + count as u32, Some(timeout)),
         };
         let limit = timeout.map(Timespec::from);
         let arguments = limit.iter().fold(SubmitArgs::new(), |it, limit| it.timespec(limit));

@@ -1,3 +1,4 @@
+use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 
@@ -30,6 +31,29 @@ fn bytes_arrive_whole_and_in_order() {
         });
     }
     assert!(received == expected);
+}
+
+#[test]
+fn a_crowd_takes_turns_at_the_buffers() {
+    const SOCKETS: usize = 5 * buffers::COUNT as usize;
+    let with_a_byte = |_| {
+        let (near, mut far) = UnixStream::pair().unwrap();
+        far.write_all(b"x").unwrap();
+        near
+    };
+    let (mut ring, sockets) = (Ring::new().unwrap(), Vec::from_iter((0..SOCKETS).map(with_a_byte)));
+    let mut waiting = Vec::from_iter(sockets.iter().map(AsRawFd::as_raw_fd));
+    let (mut received, mut attempts) = (0, 0);
+    while received < SOCKETS {
+        attempts += waiting.len();
+        waiting.drain(..).for_each(|socket| ring.receive(socket));
+        ring.exchange(PATIENT, |event| match event {
+            Event::Received(_, bytes) => received += bytes.len(),
+            Event::ReceiveEnded { socket, peer_finished: false } => waiting.push(socket),
+            _ => {}
+        });
+    }
+    assert!(attempts <= 2 * SOCKETS, "{attempts} attempts");
 }
 
 /// More operations than either queue holds.

@@ -6,6 +6,9 @@ use super::*;
 
 const PATIENT: Wait = Wait::ForAny(Some(Duration::from_secs(60)));
 
+/// More than there are buffers or submission entries, and few enough for the usual limit on files.
+const SOCKETS: usize = 450;
+
 /// More bytes than the receive buffers hold, in short and vectored sends.
 #[test]
 fn bytes_arrive_whole_and_in_order() {
@@ -35,7 +38,6 @@ fn bytes_arrive_whole_and_in_order() {
 
 #[test]
 fn a_crowd_takes_turns_at_the_buffers() {
-    const SOCKETS: usize = 5 * buffers::COUNT as usize;
     let with_a_byte = |_| {
         let (near, mut far) = UnixStream::pair().unwrap();
         far.write_all(b"x").unwrap();
@@ -56,15 +58,14 @@ fn a_crowd_takes_turns_at_the_buffers() {
     assert!(attempts <= 2 * SOCKETS, "{attempts} attempts");
 }
 
-/// More operations than either queue holds.
 #[test]
 fn every_cancelled_operation_reports_its_end() {
-    const RECEIVES: usize = 3000;
     let (mut ring, (near, _far)) = (Ring::new().unwrap(), UnixStream::pair().unwrap());
-    (0..RECEIVES).for_each(|_| ring.receive(near.as_raw_fd()));
-    (0..RECEIVES).for_each(|_| ring.stop_receiving(near.as_raw_fd()));
+    let sockets = Vec::from_iter((0..SOCKETS).map(|_| near.try_clone().unwrap()));
+    sockets.iter().for_each(|socket| ring.receive(socket.as_raw_fd()));
+    sockets.iter().for_each(|socket| ring.stop_receiving(socket.as_raw_fd()));
     let mut ended = 0;
-    while ended < RECEIVES {
+    while ended < SOCKETS {
         ring.exchange(PATIENT, |event| {
             assert!(matches!(event, Event::ReceiveEnded { peer_finished: false, .. }));
             ended += 1;

@@ -71,7 +71,7 @@ impl CommandTable {
     }
 
     /// The row for a request, whatever its arity.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, args: &Args<'_>) -> Option<&'static Command> {
         let command = self.named(args.get(0)?)?;
         if command.subcommands.is_empty() || args.total() == 1 {

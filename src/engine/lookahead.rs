@@ -1,15 +1,15 @@
 //! Loads keys some way ahead of the commands that use them, so that their cache misses overlap.
 
-use crate::keyspace::Db;
+use crate::keyspace::{Db, PREFETCH_BATCH};
 use crate::types::index::HashCode;
 
-/// A bucket is asked for twice this many keys ahead, and the record that it points to this many.
-const DISTANCE: usize = 8;
+/// Records are asked for at least this many keys ahead, and their buckets one batch before that.
+const DISTANCE: usize = 12;
 
 #[derive(Default)]
 pub struct Lookahead {
-    buckets: usize,
-    records: usize,
+    /// How many keys' records have been asked for.
+    done: usize,
 }
 
 impl Lookahead {
@@ -22,15 +22,14 @@ impl Lookahead {
         needed: usize,
         locate: impl Fn(&K) -> (usize, HashCode),
     ) {
-        while self.buckets < keys.len().min(needed + 2 * DISTANCE) {
-            let (number, hash) = locate(&keys[self.buckets]);
-            db.prefetch_bucket(number, hash);
-            self.buckets += 1;
-        }
-        while self.records < keys.len().min(needed + DISTANCE) {
-            let (number, hash) = locate(&keys[self.records]);
-            db.prefetch_record(number, hash);
-            self.records += 1;
+        while self.done < keys.len().min(needed + DISTANCE) {
+            let batch = |start| keys.iter().skip(start).take(PREFETCH_BATCH).map(&locate);
+            if self.done == 0 {
+                db.prefetch_buckets(batch(0));
+            }
+            db.prefetch_buckets(batch(self.done + PREFETCH_BATCH));
+            db.prefetch_records(batch(self.done));
+            self.done += PREFETCH_BATCH;
         }
     }
 }

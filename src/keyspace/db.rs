@@ -133,7 +133,8 @@ impl<'a> Db<'a> {
 
     #[inline]
     pub fn string<'e>(&'e mut self, key: &'e [u8]) -> Result<Option<StrRef<'e>>> {
-        self.read(key).into_string()
+        // Not through `read`, so that the entry never leaves the registers.
+        counted(self.find(key, self.touches, self.keeps_expired)).into_string()
     }
 
     #[inline]
@@ -323,23 +324,6 @@ impl<'a> Db<'a> {
         entry.deadline()
     }
 
-    /// Starts to load keys that are about to be looked up. About 16 at a time serve best.
-    #[inline]
-    pub fn prefetch<'k>(&self, keys: impl Iterator<Item = &'k [u8]> + Clone) {
-        keys.clone().for_each(|key| self.prefetch_bucket(self.selected, HashCode::of(key)));
-        keys.for_each(|key| self.prefetch_record(self.selected, HashCode::of(key)));
-    }
-
-    #[inline]
-    pub fn prefetch_bucket(&self, db: usize, hash: HashCode) {
-        self.shard_of(hash).inspect(|shard| shard.prefetch_bucket(db, hash));
-    }
-
-    #[inline]
-    pub fn prefetch_record(&self, db: usize, hash: HashCode) {
-        self.shard_of(hash).inspect(|shard| shard.prefetch_record(db, hash));
-    }
-
     /// Between two of a client's requests, moves the clock on if it is late and may be moved.
     #[inline]
     pub fn catch_up(&mut self) {
@@ -368,13 +352,8 @@ impl<'a> Db<'a> {
     }
 
     #[inline]
-    fn place_of(&self, hash: HashCode) -> usize {
+    pub(super) fn place_of(&self, hash: HashCode) -> usize {
         hash.shard(self.shard_count).wrapping_sub(self.first)
-    }
-
-    #[inline]
-    fn shard_of(&self, hash: HashCode) -> Option<&Shard> {
-        self.held.get(self.place_of(hash))?.as_deref()
     }
 
     /// Of each result only the handle stays valid, since a later key's expiry may move buckets.
@@ -383,7 +362,7 @@ impl<'a> Db<'a> {
         keys: impl Iterator<Item = &'k [u8]> + Clone,
         types: &[ValueType],
     ) -> Result<Vec<Option<(usize, Found)>>> {
-        self.prefetch(keys.clone().take(16));
+        self.prefetch(keys.clone());
         let read = |key| {
             let entry = self.read(key);
             if entry.value_type().is_some_and(|held| !types.contains(&held)) {

@@ -58,19 +58,6 @@ impl Shard {
         }
     }
 
-    /// The first stage of loading a key ahead of its command.
-    #[inline]
-    pub fn prefetch_bucket(&self, db: usize, hash: HashCode) {
-        self.tables[db].index.prefetch(hash);
-    }
-
-    /// The second stage, some commands later, when the bucket has arrived.
-    #[inline]
-    pub fn prefetch_record(&self, db: usize, hash: HashCode) {
-        let table = &self.tables[db];
-        table.index.guess(hash).inspect(|&handle| table.records.prefetch_whole(handle));
-    }
-
     /// Whether some database has no room left for records, so that writes must be refused.
     pub fn is_full(&self) -> bool {
         self.tables.iter().any(|table| table.records.is_nearly_full())

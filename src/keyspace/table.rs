@@ -26,7 +26,7 @@ pub struct Records {
 }
 
 impl Records {
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, handle: Handle) -> Record<'_> {
         Record(self.slabs.slot(handle))
     }
@@ -42,13 +42,6 @@ impl Records {
     #[inline]
     pub fn touch(&mut self, handle: Handle, now: Millis) {
         record::touch(self.slabs.slot_mut(handle), now);
-    }
-
-    #[inline]
-    pub fn prefetch_whole(&self, handle: Handle) {
-        let slot = self.slabs.slot(handle);
-        slot.chunks(64).for_each(prefetch);
-        prefetch(&slot[slot.len() - 1]);
     }
 
     pub fn is_nearly_full(&self) -> bool {

@@ -43,10 +43,12 @@ impl<F: Fn(Handle) -> HashCode> Entries for F {
 }
 
 /// Where an entry was found. Valid until the next insertion or removal.
+// Fields that are written apart and copied as one word would stall the CPU, hence the order.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Found {
     pub handle: Handle,
-    segment: u32,
+    segment: usize,
     spot: Spot,
 }
 
@@ -81,19 +83,23 @@ impl Index {
     pub fn find(&self, hash: HashCode, is_match: impl FnMut(Handle) -> bool) -> Option<Found> {
         let number = self.segment_at(hash.position())?;
         let (handle, spot) = self.segments[number].find(hash, is_match)?;
-        Some(Found { handle, segment: number as u32, spot })
+        Some(Found { handle, segment: number, spot })
     }
 
     /// Starts to load the bucket that `find` reads first.
     #[inline]
     pub fn prefetch(&self, hash: HashCode) {
-        if let Some(number) = self.segment_at(hash.position()) {
-            self.segments[number].prefetch(hash);
-        }
+        self.home(hash).inspect(|bucket| prefetch(*bucket));
+    }
+
+    /// That bucket, for those who prefetch several at once.
+    #[inline(always)]
+    pub fn home(&self, hash: HashCode) -> Option<&impl Sized> {
+        Some(self.segments[self.segment_at(hash.position())?].home_bucket(hash))
     }
 
     /// The handle that `find` would try first: nearly always the right one, if there is any.
-    #[inline]
+    #[inline(always)]
     pub fn guess(&self, hash: HashCode) -> Option<Handle> {
         self.find(hash, |_| true).map(|found| found.handle)
     }
@@ -112,17 +118,17 @@ impl Index {
     /// Records that an entry has moved to a new handle.
     #[inline]
     pub fn replace(&mut self, found: Found, handle: Handle) {
-        self.segments[found.segment as usize].replace(found.spot, handle);
+        self.segments[found.segment].replace(found.spot, handle);
     }
 
     /// Removes an entry. `entries` is asked only about the handles that remain.
     #[inline]
     pub fn remove(&mut self, hash: HashCode, found: Found, entries: &impl Entries) {
-        let segment = &mut self.segments[found.segment as usize];
+        let segment = &mut self.segments[found.segment];
         segment.remove(hash, found.spot);
         self.len -= 1;
         if segment.is_sparse() {
-            self.give_back_room(found.segment as usize, entries);
+            self.give_back_room(found.segment, entries);
         }
     }
 

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::bucket::{Bucket, LANES, prefetch};
+use super::bucket::{Bucket, LANES};
 use super::due::DueTimes;
 use super::{Cursor, Entries, Handle, HashCode};
 
@@ -97,8 +97,8 @@ impl Segment {
     }
 
     #[inline]
-    pub fn prefetch(&self, hash: HashCode) {
-        prefetch(&self.buckets[self.home(hash.position())]);
+    pub fn home_bucket(&self, hash: HashCode) -> &Bucket {
+        &self.buckets[self.home(hash.position())]
     }
 
     #[inline(always)]

@@ -16,6 +16,7 @@ mod suites;
 mod template;
 
 use std::process::ExitCode;
+use std::thread;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
@@ -108,7 +109,12 @@ fn measure(
     seed: u64,
 ) -> Result<Sample> {
     let sample = match &row.method {
-        Method::Load(traffic) => load::measure(contender, traffic, suite.placement, options, seed)?,
+        // The kernel clears a closed ring up later, and interrupts the thread that had it to do so.
+        Method::Load(traffic) => thread::scope(|scope| {
+            let load =
+                scope.spawn(|| load::measure(contender, traffic, suite.placement, options, seed));
+            load.join().expect("the load generator does not panic")
+        })?,
         Method::Stock(test) => stock::measure(contender, test, options)?,
         Method::Footprint => contender.footprint(),
     };

@@ -37,7 +37,7 @@ lint: ## Check formatting and run clippy
 	cargo fmt --check
 	cargo clippy --locked --all-targets --all-features -- -D warnings
 
-bench: ## Measure ringer, Redis and Valkey side by side (about 6 minutes; ARGS=--help)
+bench: ## Measure ringer, Redis and Valkey side by side (about 7 minutes; ARGS=--help)
 	cargo bench --locked --bench compare -- $(ARGS)
 
 peers: $(PEERS)/redis/bin/redis-server $(PEERS)/valkey/bin/valkey-server ## Install Redis 8.8 and Valkey 9.1 into .peers/

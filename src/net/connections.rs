@@ -33,8 +33,13 @@ struct Slot {
 
 /// A connection that has left the loop.
 pub enum Exit {
-    Closed(Connection),
-    Moved { socket: OwnedFd, session: Box<Session>, destination: usize },
+    /// The socket is closed last, so that a client that sees the end is no longer counted.
+    Closed(OwnedFd, Connection),
+    Moved {
+        socket: OwnedFd,
+        session: Box<Session>,
+        destination: usize,
+    },
 }
 
 #[derive(Default)]
@@ -214,7 +219,7 @@ impl Slot {
                 session: self.connection.into_session(),
                 destination,
             },
-            None => Exit::Closed(self.connection),
+            None => Exit::Closed(self.socket, self.connection),
         }
     }
 }

@@ -312,7 +312,7 @@ impl<'a> EventLoop<'a> {
             Exit::Moved { socket, session, destination } => {
                 moving.push((destination, socket, session))
             }
-            Exit::Closed(connection) => {
+            Exit::Closed(_socket, connection) => {
                 report_fault(&connection, stats);
                 engine.server.clients.remove(connection.card.id);
                 let client = connection.into_session().client;

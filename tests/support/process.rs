@@ -132,10 +132,12 @@ fn reserve_port() -> (Socket, SocketAddr) {
 }
 
 fn answers(address: SocketAddr) -> bool {
-    let ping = |mut stream: TcpStream| {
+    // Waiting for the server to hang up keeps this client out of every test's counts.
+    let ask = || {
+        let (mut stream, mut replies) = (TcpStream::connect(address)?, String::new());
         stream.set_read_timeout(Some(PATIENCE))?;
-        stream.write_all(b"PING\r\n")?;
-        stream.read(&mut [0; 64])
+        stream.write_all(b"PING\r\nQUIT\r\n")?;
+        stream.read_to_string(&mut replies).map(|_| replies)
     };
-    TcpStream::connect(address).and_then(ping).is_ok_and(|length| length > 0)
+    ask().is_ok_and(|replies| replies == "+PONG\r\n+OK\r\n")
 }

@@ -27,9 +27,8 @@ bitflags::bitflags! {
         const NO_EVICT = 1 << 6;
         /// `CLIENT CACHING` has made an exception for the next command.
         const CACHING_EXCEPTION = 1 << 7;
-        /// What a client keeps in its own `status`. The rest is derived for its card.
-        const OWN = (1 << 8) - 1;
 
+        // The rest is derived for the card, and never in a client's own `status`.
         const RESP3 = 1 << 8;
         const IN_MULTI = 1 << 9;
     }

@@ -32,7 +32,6 @@ pub struct Client {
     pub db: usize,
     pub protocol: Protocol,
     pub reply_mode: ReplyMode,
-    /// Those of `Status::OWN` that apply.
     pub status: Status,
     pub transaction: Option<Transaction>,
     pub watching: Option<Watching>,

@@ -77,7 +77,7 @@ fn tell_observers(cx: &mut Context<'_>, command: &Command, args: &Args<'_>) {
 }
 
 /// Hands the journal to the hub, if the step holds it. Otherwise the engine does so later.
-pub fn publish_notes(cx: &mut Context<'_>) {
+pub(super) fn publish_notes(cx: &mut Context<'_>) {
     let Context { hub: Some(hub), caller, db, .. } = cx else { return };
     let origin = if let Caller::Exclusive(client) = caller { Some(&**client) } else { None };
     db.journal.between(0..db.journal.mark()).for_each(|note| hub.observe(note, origin));

@@ -39,7 +39,7 @@ mod string;
 mod tracking;
 mod transaction;
 
-pub use call::{call, call_piece, publish_notes};
+pub use call::{call, call_piece};
 pub use connection::parse_client_name;
 pub use context::{Caller, Context, Nesting};
 pub use key_spec::{Begin, Find, KeyFlag, KeyFlags, KeySpec};

@@ -39,7 +39,8 @@ impl<'a> Balancer<'a> {
         if std::mem::replace(&mut self.is_packing, settings.pack_connections) && !self.is_packing {
             self.last = None;
             self.placement.open_all();
-            // The first loop usually has them all. Told last, it hands none to a loop that has yet to shed.
+            // The first loop usually has them all. Told last, it hands none to a loop that has yet
+            // to shed.
             let loops = 0..self.cpus.shard_count;
             for core in loops.clone().rev() {
                 self.engine.post(core, Mail::Shed { to: loops.clone(), share: 1.0 });

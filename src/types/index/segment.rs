@@ -82,7 +82,7 @@ impl Segment {
 
     #[inline]
     pub fn home(&self, position: u32) -> usize {
-        ((position << self.depth) as usize * self.buckets.len()) >> 32
+        home_among(self.buckets.len(), self.depth, position)
     }
 
     /// The first position whose home is `bucket`. One past the last bucket gives the segment's end.
@@ -220,6 +220,11 @@ impl Segment {
 }
 
 #[inline]
+fn home_among(buckets: usize, depth: u8, position: u32) -> usize {
+    ((position << depth) as usize * buckets) >> 32
+}
+
+#[inline]
 fn place(buckets: &mut [Bucket], mut at: usize, tag: u8, handle: Handle) {
     loop {
         let bucket = &mut buckets[at];
@@ -251,7 +256,7 @@ fn refill<const N: usize>(
         let room = Arc::make_mut(&mut buckets);
         for (hash, &handle) in hashes.iter().zip(&handles) {
             if positions.contains(&hash.position().into()) {
-                let home = ((hash.position() << target.depth) as usize * room.len()) >> 32;
+                let home = home_among(room.len(), target.depth, hash.position());
                 place(room, home, hash.tag(), handle);
                 target.len += 1;
             }
